@@ -1,0 +1,1 @@
+"""Model-based multi-objective hyperparameter tuning."""

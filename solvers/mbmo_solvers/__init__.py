@@ -1,0 +1,1 @@
+"""The learners that mbmo tunes, as scikit-learn estimators."""

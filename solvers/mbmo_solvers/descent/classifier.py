@@ -1,0 +1,152 @@
+"""What the two gradient learners share: input checks, the fit, its curves, and prediction."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from numbers import Real
+from typing import Any, ClassVar, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from mbmo_solvers.descent.line_search import LineSearch
+from mbmo_solvers.descent.loops import compile_loops
+from mbmo_solvers.descent.objective import Floats, Objective, Rows
+from mbmo_solvers.descent.optimizers import DECAY, POSITIVE, Adam, GradientDescent, Momentum, Optimizer
+from mbmo_solvers.descent.training import COUNT, descend, shuffled_batches
+from mbmo_solvers.kernel import Array, Matrix
+
+Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None
+
+
+class DescentClassifier(ClassifierMixin, BaseEstimator, ABC):
+    """A softmax classifier that a base optimiser trains, with or without the line search.
+
+    After `fit`, `loss_` is the objective at the result and `learning_rate_` the rate that was used.
+    These have one entry per epoch:
+
+    loss_curve_ : on full batches, the objective after the epoch; on mini-batches, its mean during it.
+    validation_curve_ : the log loss on `X_val` and `y_val`; empty without them.
+    seconds_curve_ : CPU seconds since the fit began, without those spent on validation.
+
+    `search_steps_` has the step of each search, 1 where it did not jump.
+    """
+
+    alpha: float
+    optimizer: str
+    learning_rate: float | str
+    learning_rate_factor: float
+    momentum: float
+    max_epochs: int
+    batch_size: int | None
+    line_search: LineSearch | None
+    random_state: Seed
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "alpha": [Interval(Real, 0, None, closed="left")],
+        "optimizer": [StrOptions({"gd", "momentum", "adam"})],
+        "learning_rate": [POSITIVE, StrOptions({"auto"})],
+        "learning_rate_factor": [POSITIVE],
+        "momentum": [DECAY],
+        "max_epochs": [COUNT],
+        "batch_size": [COUNT, None],
+        "line_search": [LineSearch, None],
+        "random_state": ["random_state", np.random.Generator],
+    }
+
+    @abstractmethod
+    def _prepare(self, X: Matrix, rng: np.random.Generator) -> Floats:
+        """Fix the model's structure, and return its starting weights."""
+
+    @abstractmethod
+    def _objective(self, X: Matrix, labels: Rows, alpha: float) -> Objective:
+        """The model's objective on these rows."""
+
+    @abstractmethod
+    def _default_rate(self, objective: Any) -> float:
+        """The learning rate that "auto" stands for."""
+
+    @abstractmethod
+    def _scores(self, X: Matrix) -> Floats:
+        """The fitted model's scores in float64, as (rows, classes)."""
+
+    def fit(self, X: Matrix, y: ArrayLike, *, X_val: Matrix = None, y_val: ArrayLike | None = None) -> Self:
+        """Train for `max_epochs` epochs, or raise `DivergenceError`. Validation rows only add a curve."""
+        # A fit that fails must not leave the earlier weights beside the new classes and structure.
+        self.__dict__.pop("weights_", None)
+        self._validate_params()
+        compile_loops()
+        began = time.process_time()
+        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=[np.float64, np.float32])
+        check_classification_targets(y)
+        self.classes_, labels = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise ValueError(f"y must have two or more classes, got one class: {self.classes_[0]}")
+
+        seed = self.random_state
+        rng = np.random.default_rng(seed.randint(2**31) if isinstance(seed, np.random.RandomState) else seed)
+        start = self._prepare(X, rng)
+        objective = self._objective(X, labels, float(self.alpha))
+        rate = self._default_rate(objective) if self.learning_rate == "auto" else float(self.learning_rate)
+        self.learning_rate_ = rate * self.learning_rate_factor
+        setup_seconds = time.process_time() - began
+
+        run = descend(
+            objective,
+            start,
+            self._base_optimizer(),
+            max_epochs=self.max_epochs,
+            line_search=self.line_search,
+            batches=shuffled_batches(len(labels), self.batch_size, rng),
+            monitor=self._validation_loss(X_val, y_val, X.dtype),
+        )
+        self.weights_, self.loss_, self.n_iter_ = run.weights, run.loss, len(run.loss_curve)
+        self.loss_curve_, self.validation_curve_ = run.loss_curve, run.monitor_curve
+        self.seconds_curve_ = [setup_seconds + seconds for seconds in run.seconds_curve]
+        self.search_steps_ = run.steps
+        return self
+
+    def predict_proba(self, X: Matrix) -> Array:
+        """The probability of each of `classes_`, as (rows, classes)."""
+        check_is_fitted(self, "weights_")
+        X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
+        with np.errstate(over="ignore", invalid="ignore"):
+            scores = self._scores(X)
+        if not np.isfinite(scores).all():
+            raise ValueError(f"X has values so large that the scores overflow, up to {abs(X).max():.3g}.")
+        return np.asarray(softmax(scores, axis=1))
+
+    def predict(self, X: Matrix) -> Array:
+        best = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+    def _base_optimizer(self) -> Optimizer:
+        if self.optimizer == "gd":
+            return GradientDescent(self.learning_rate_)
+        if self.optimizer == "momentum":
+            return Momentum(self.learning_rate_, self.momentum)
+        return Adam(self.learning_rate_, beta1=self.momentum)
+
+    def _validation_loss(self, X: Matrix, y: Any, dtype: Any) -> Callable[[Floats], float] | None:
+        if X is None and y is None:
+            return None
+        if X is None or y is None:
+            raise ValueError(f"X_val and y_val must come together; got only {'X' if y is None else 'y'}_val.")
+        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=dtype, reset=False)
+        if unseen := set(y.tolist()) - set(self.classes_.tolist()):
+            raise ValueError(f"y_val must have only classes that y has; got {sorted(unseen)}.")
+        objective = self._objective(X, self.classes_.searchsorted(y), alpha=0.0)
+        return lambda weights: objective.at(weights).loss
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "weights_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

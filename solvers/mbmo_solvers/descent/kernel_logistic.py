@@ -1,0 +1,137 @@
+"""Kernel logistic regression as a scikit-learn classifier.
+
+Class i has the score Vᵢ(x) = Σₙ aᵢₙ·k(zₙ, x) on the landmarks z, which are all rows for the exact
+kernel. The optimiser works on weights wᵢ with aᵢ = W·wᵢ. For the RKHS penalty W = k(Z, Z)^(−½), which
+turns aᵢᵀKaᵢ into ‖wᵢ‖² and takes the square root of the condition number; for the plain one W = I.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.utils._param_validation import StrOptions
+
+from mbmo_solvers.descent.classifier import DescentClassifier, Seed
+from mbmo_solvers.descent.kernel_features import KernelFeatures
+from mbmo_solvers.descent.line_search import LineSearch
+from mbmo_solvers.descent.linear import ClassGroup, LinearObjective
+from mbmo_solvers.descent.objective import Floats, Rows
+from mbmo_solvers.descent.optimizers import POSITIVE
+from mbmo_solvers.descent.training import COUNT
+from mbmo_solvers.kernel import Matrix
+
+_ADAM_RATES = {"rkhs": 0.1, "l2": 0.01}
+
+
+class KernelLogisticRegression(DescentClassifier):
+    """Multi-class logistic regression with the RBF kernel.
+
+    It minimises −log-likelihood/n + alpha·Ω, in float32 if X is float32.
+
+    Parameters
+    ----------
+    gamma : the kernel's γ, or "scale" for 1 / (columns × variance) of each class's columns.
+    alpha : the strength of the penalty.
+    penalty : Ω is the squared norm of the scores in the kernel's space ("rkhs"), or of their
+        coefficients ("l2").
+    n_landmarks : the number of random rows that carry coefficients (Nyström). With None, or with no
+        more rows than this, the kernel is exact.
+    class_columns : {class: its columns, by number or name}, as in choice models. A class that is not
+        named sees all columns.
+    optimizer : "gd", "momentum" or "adam".
+    learning_rate : a number, or "auto" for 1/L, where L bounds the curvature. For Adam "auto" is 0.1,
+        or 0.01 with the "l2" penalty.
+    learning_rate_factor : multiplies the learning rate, so that one search range suits every optimiser.
+    momentum : the decay of momentum's velocity, and of Adam's first moment.
+    max_epochs : the passes over the rows. There is no early stop.
+    batch_size : the rows per step, or None for all.
+    line_search : a `LineSearch`, or None for the base optimiser alone.
+    random_state : seeds the landmarks and the order of the rows.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **DescentClassifier._parameter_constraints,
+        "gamma": [POSITIVE, StrOptions({"scale"})],
+        "penalty": [StrOptions({"rkhs", "l2"})],
+        "n_landmarks": [COUNT, None],
+        "class_columns": [Mapping, None],
+    }
+
+    def __init__(
+        self,
+        *,
+        gamma: float | str = "scale",
+        alpha: float = 1e-6,
+        penalty: str = "rkhs",
+        n_landmarks: int | None = 300,
+        class_columns: Mapping[Any, Sequence[int] | Sequence[str]] | None = None,
+        optimizer: str = "gd",
+        learning_rate: float | str = "auto",
+        learning_rate_factor: float = 1.0,
+        momentum: float = 0.9,
+        max_epochs: int = 500,
+        batch_size: int | None = None,
+        line_search: LineSearch | None = None,
+        random_state: Seed = None,
+    ) -> None:
+        self.gamma = gamma
+        self.alpha = alpha
+        self.penalty = penalty
+        self.n_landmarks = n_landmarks
+        self.class_columns = class_columns
+        self.optimizer = optimizer
+        self.learning_rate = learning_rate
+        self.learning_rate_factor = learning_rate_factor
+        self.momentum = momentum
+        self.max_epochs = max_epochs
+        self.batch_size = batch_size
+        self.line_search = line_search
+        self.random_state = random_state
+
+    def _prepare(self, X: Matrix, rng: np.random.Generator) -> Floats:
+        n_rows = X.shape[0]
+        exact = self.n_landmarks is None or n_rows <= self.n_landmarks
+        self.landmarks_ = X.copy() if exact else X[rng.choice(n_rows, self.n_landmarks, replace=False)]
+        self._groups: list[ClassGroup] = []
+        self._maps: list[KernelFeatures] = []
+        n_weights = 0
+        for columns, classes in self._classes_by_columns().items():
+            features = KernelFeatures.on(X, self.landmarks_, columns, self.gamma, self.penalty == "rkhs")
+            first, n_weights = n_weights, n_weights + len(classes) * features.count
+            self._groups.append(ClassGroup(classes, slice(first, n_weights)))
+            self._maps.append(features)
+        return np.zeros(n_weights, X.dtype)
+
+    def _classes_by_columns(self) -> dict[tuple[int, ...] | None, list[int]]:
+        """Group the classes, so that those with the same columns share one matrix of features."""
+        labels, named = self.classes_.tolist(), self.class_columns or {}
+        if unknown := [label for label in named if label not in labels]:
+            raise ValueError(f"class_columns must have its keys among the classes {labels}; got {unknown}.")
+        groups: dict[tuple[int, ...] | None, list[int]] = {}
+        for number, label in enumerate(labels):
+            columns = self._column_numbers(label, named[label]) if label in named else None
+            groups.setdefault(columns, []).append(number)
+        return groups
+
+    def _column_numbers(self, label: Any, columns: Any) -> tuple[int, ...]:
+        names = getattr(self, "feature_names_in_", ())
+        numbers = {n: n for n in range(self.n_features_in_)} | {name: n for n, name in enumerate(names)}
+        listed = np.ravel(np.array(columns, object)).tolist()
+        if not listed or any(isinstance(column, bool) or column not in numbers for column in listed):
+            raise ValueError(
+                f"class_columns[{label!r}] must list one or more columns, by name or by a number from 0 to "
+                f"{self.n_features_in_ - 1}; got {columns!r}."
+            )
+        return tuple(sorted({numbers[column] for column in listed}))
+
+    def _objective(self, X: Matrix, labels: Rows, alpha: float) -> LinearObjective:
+        return LinearObjective(self._groups, [features.of(X) for features in self._maps], labels, alpha)
+
+    def _default_rate(self, objective: LinearObjective) -> float:
+        return _ADAM_RATES[self.penalty] if self.optimizer == "adam" else 1 / objective.lipschitz_constant()
+
+    def _scores(self, X: Matrix) -> Floats:
+        scores = np.empty((X.shape[0], len(self.classes_)))
+        for group, features in zip(self._groups, self._maps, strict=True):
+            scores[:, group.classes] = features.times(X, group.matrix(self.weights_).T)
+        return scores

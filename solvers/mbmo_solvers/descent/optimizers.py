@@ -1,0 +1,126 @@
+"""The base optimisers. They hold settings only; what they remember of a run is in `Moments`."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.utils._param_validation import Interval, validate_parameter_constraints
+
+from mbmo_solvers.descent.loops import loop
+from mbmo_solvers.descent.objective import Floats
+
+POSITIVE = Interval(Real, 0, None, closed="neither")
+DECAY = Interval(Real, 0, 1, closed="left")
+
+
+@dataclass
+class Moments:
+    """Running averages of the gradient and of its square, and the number of steps behind them."""
+
+    first: Floats
+    second: Floats
+    steps: int = 0
+
+    @classmethod
+    def zero(cls, weights: Floats) -> "Moments":
+        return cls(np.zeros_like(weights), np.zeros_like(weights))
+
+
+class Optimizer(ABC):
+    """A rule that turns a gradient into a step."""
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "learning_rate": [POSITIVE],
+        "momentum": [DECAY],
+        "beta1": [DECAY],
+        "beta2": [DECAY],
+        "epsilon": [POSITIVE],
+    }
+
+    def __post_init__(self) -> None:
+        validate_parameter_constraints(self._parameter_constraints, vars(self), type(self).__name__)
+
+    @abstractmethod
+    def step(self, weights: Floats, gradient: Floats, moments: Moments) -> None:
+        """Update `weights` and `moments` in place."""
+
+
+@dataclass(frozen=True)
+class GradientDescent(Optimizer):
+    """w ← w − η·g"""
+
+    learning_rate: float
+
+    def step(self, weights: Floats, gradient: Floats, moments: Moments) -> None:
+        _descend(weights, gradient, weights.dtype.type(self.learning_rate))
+
+
+@dataclass(frozen=True)
+class Momentum(Optimizer):
+    """Polyak's heavy ball: m ← β·m + g, then w ← w − η·m."""
+
+    learning_rate: float
+    momentum: float = 0.9
+
+    def step(self, weights: Floats, gradient: Floats, moments: Moments) -> None:
+        real = weights.dtype.type
+        _roll(weights, gradient, moments.first, real(self.learning_rate), real(self.momentum))
+
+
+@dataclass(frozen=True)
+class Adam(Optimizer):
+    """Kingma and Ba's Adam: w ← w − η·m̂ / (√v̂ + ε), with m̂ and v̂ the moments freed of their bias."""
+
+    learning_rate: float = 0.001
+    beta1: float = 0.9
+    beta2: float = 0.999
+    epsilon: float = 1e-8
+
+    def step(self, weights: Floats, gradient: Floats, moments: Moments) -> None:
+        moments.steps += 1
+        # Both corrections move into the scalars, which saves two divisions per weight.
+        root_of_correction = math.sqrt(1 - self.beta2**moments.steps)
+        rate = self.learning_rate * root_of_correction / (1 - self.beta1**moments.steps)
+        scalars = (rate, 1 - self.beta1, 1 - self.beta2, self.epsilon * root_of_correction)
+        _adapt(weights, gradient, moments.first, moments.second, *map(weights.dtype.type, scalars))
+
+
+# The moments of a weight that gets no gradient decay into subnormal numbers, on which many processors
+# are a hundred times slower. They are set to zero before that.
+_NEGLIGIBLE = np.float32(1e-30)
+
+
+@loop("real[::1], real[::1], real")
+def _descend(weights: Floats, gradient: Floats, rate: Any) -> None:
+    for i in range(len(weights)):
+        weights[i] -= rate * gradient[i]
+
+
+@loop("real[::1], real[::1], real[::1], real, real")
+def _roll(weights: Floats, gradient: Floats, velocity: Floats, rate: Any, decay: Any) -> None:
+    for i in range(len(weights)):
+        speed = decay * velocity[i] + gradient[i]
+        velocity[i] = np.float32(0) if abs(speed) < _NEGLIGIBLE else speed
+        weights[i] -= rate * speed
+
+
+@loop("real[::1], real[::1], real[::1], real[::1], real, real, real, real")
+def _adapt(
+    weights: Floats,
+    gradient: Floats,
+    first: Floats,
+    second: Floats,
+    rate: Any,
+    first_gain: Any,
+    second_gain: Any,
+    epsilon: Any,
+) -> None:
+    for i in range(len(weights)):
+        mean = first[i] + first_gain * (gradient[i] - first[i])
+        square = second[i] + second_gain * (gradient[i] * gradient[i] - second[i])
+        first[i] = np.float32(0) if abs(mean) < _NEGLIGIBLE else mean
+        second[i] = np.float32(0) if square < _NEGLIGIBLE else square
+        weights[i] -= rate * mean / (np.sqrt(square) + epsilon)

@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+from scipy.optimize import rosen, rosen_der
+
+from mbmo_solvers.descent import GradientDescent, LineSearch, Momentum, minimize
+
+START = np.array([-1.2, 1.0, 0.5])
+
+
+def valley(weights):
+    return rosen(weights), rosen_der(weights)
+
+
+def transcription(rate, beta, searches, growth, armijo, max_step, interval, moments):
+    """The method, step by step as it is described, around the heavy ball."""
+    y = omega = START
+    velocity = velocity_before = np.zeros(3)
+    alpha, steps = max(1, max_step / growth), []
+    for _ in range(searches):
+        y_before, y = y, omega
+        for _ in range(interval):
+            velocity = beta * velocity + rosen_der(y)
+            y = y - rate * velocity
+        d = y - y_before
+
+        def accepted(mu, y_before=y_before, d=d):
+            return rosen(y_before) - rosen(y_before + mu * d) >= mu * armijo * d @ d
+
+        if accepted(alpha):
+            while alpha * growth <= max_step + 1e-12 and accepted(alpha * growth):
+                alpha *= growth
+        else:
+            while alpha > 1 and not accepted(alpha):
+                alpha = max(1, alpha / growth)
+        jumps = alpha > 1 + 1e-9 and rosen(y_before + alpha * d) < rosen(y)
+        omega = y_before + alpha * d if jumps else y
+        steps.append(alpha if jumps else 1)
+        carried = {
+            "keep": velocity,
+            "reset": 0 * velocity,
+            "extrapolate": velocity_before + alpha * (velocity - velocity_before),
+        }
+        velocity_before, velocity = velocity, carried[moments] if jumps else velocity
+    return omega, steps
+
+
+@pytest.mark.parametrize("moments", ["keep", "reset", "extrapolate"])
+@pytest.mark.parametrize("settings", [(1.1, 0.5, 1.5, 10), (1.3, 1e-4, 4.0, 2), (1.2, 3.0, 3.0, 1)])
+def test_the_search_follows_a_transcription_of_the_method(settings, moments):
+    named = dict(zip(["growth", "armijo", "max_step", "interval"], settings, strict=True), moments=moments)
+    weights, steps = transcription(5e-4, 0.5, 40, **named)
+    search = LineSearch(**named)
+    run = minimize(valley, START, Momentum(5e-4, 0.5), max_epochs=40 * search.interval, line_search=search)
+    assert min(steps) == 1 < max(steps)
+    np.testing.assert_allclose(run.steps, steps)
+    np.testing.assert_allclose(run.weights, weights, rtol=1e-7)
+
+
+def test_a_largest_step_of_one_is_the_base_optimiser():
+    plain = minimize(valley, START, Momentum(1e-4), max_epochs=50)
+    searched = minimize(valley, START, Momentum(1e-4), max_epochs=50, line_search=LineSearch(max_step=1))
+    assert searched.loss_curve == plain.loss_curve
+
+
+def test_rounding_does_not_hide_the_largest_step():
+    search = LineSearch(growth=1.1, interval=1, armijo=0)
+    for max_step in np.arange(1.2, 4, 0.1):
+        search.set_params(max_step=max_step)
+        run = minimize(lambda w: (w[0], [1]), [0], GradientDescent(1), max_epochs=1, line_search=search)
+        assert run.steps == pytest.approx([max_step])
+
+
+def test_a_step_into_undefined_territory_is_refused():
+    def barrier(weights):
+        return weights[0] - np.log(weights[0]), 1 - 1 / weights
+
+    search = LineSearch(max_step=50, interval=1)
+    run = minimize(barrier, [5], GradientDescent(0.5), max_epochs=60, line_search=search)
+    assert run.weights == pytest.approx([1])
+
+
+def test_the_search_never_raises_the_loss_of_a_descending_optimiser():
+    run = minimize(valley, START, GradientDescent(5e-4), max_epochs=400, line_search=LineSearch(max_step=4))
+    assert np.diff(run.loss_curve).max() <= 0

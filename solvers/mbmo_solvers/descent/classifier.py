@@ -23,6 +23,8 @@ from mbmo_solvers.kernel import Array, Matrix
 
 Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None
 
+_FLOATS = [np.float64, np.float32]
+
 
 class DescentClassifier(ClassifierMixin, BaseEstimator, ABC):
     """A softmax classifier that a base optimiser trains, with or without the line search.
@@ -45,6 +47,7 @@ class DescentClassifier(ClassifierMixin, BaseEstimator, ABC):
     max_epochs: int
     batch_size: int | None
     line_search: LineSearch | None
+    dtype: str
     random_state: Seed
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
@@ -56,6 +59,7 @@ class DescentClassifier(ClassifierMixin, BaseEstimator, ABC):
         "max_epochs": [COUNT],
         "batch_size": [COUNT, None],
         "line_search": [LineSearch, None],
+        "dtype": [StrOptions({"float32", "float64"})],
         "random_state": ["random_state", np.random.Generator],
     }
 
@@ -82,7 +86,7 @@ class DescentClassifier(ClassifierMixin, BaseEstimator, ABC):
         self._validate_params()
         compile_loops()
         began = time.process_time()
-        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=[np.float64, np.float32])
+        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=_FLOATS)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
@@ -90,7 +94,7 @@ class DescentClassifier(ClassifierMixin, BaseEstimator, ABC):
 
         seed = self.random_state
         rng = np.random.default_rng(seed.randint(2**31) if isinstance(seed, np.random.RandomState) else seed)
-        start = self._prepare(X, rng)
+        start = self._prepare(X, rng).astype(self.dtype)
         objective = self._objective(X, labels, float(self.alpha))
         rate = self._default_rate(objective) if self.learning_rate == "auto" else float(self.learning_rate)
         self.learning_rate_ = rate * self.learning_rate_factor
@@ -103,7 +107,7 @@ class DescentClassifier(ClassifierMixin, BaseEstimator, ABC):
             max_epochs=self.max_epochs,
             line_search=self.line_search,
             batches=shuffled_batches(len(labels), self.batch_size, rng),
-            monitor=self._validation_loss(X_val, y_val, X.dtype),
+            monitor=self._validation_loss(X_val, y_val),
         )
         self.weights_, self.loss_, self.n_iter_ = run.weights, run.loss, len(run.loss_curve)
         self.loss_curve_, self.validation_curve_ = run.loss_curve, run.monitor_curve
@@ -114,7 +118,7 @@ class DescentClassifier(ClassifierMixin, BaseEstimator, ABC):
     def predict_proba(self, X: Matrix) -> Array:
         """The probability of each of `classes_`, as (rows, classes)."""
         check_is_fitted(self, "weights_")
-        X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
+        X = validate_data(self, X, accept_sparse="csr", dtype=_FLOATS, reset=False)
         with np.errstate(over="ignore", invalid="ignore"):
             scores = self._scores(X)
         if not np.isfinite(scores).all():
@@ -132,12 +136,12 @@ class DescentClassifier(ClassifierMixin, BaseEstimator, ABC):
             return Momentum(self.learning_rate_, self.momentum)
         return Adam(self.learning_rate_, beta1=self.momentum)
 
-    def _validation_loss(self, X: Matrix, y: Any, dtype: Any) -> Callable[[Floats], float] | None:
+    def _validation_loss(self, X: Matrix, y: Any) -> Callable[[Floats], float] | None:
         if X is None and y is None:
             return None
         if X is None or y is None:
             raise ValueError(f"X_val and y_val must come together; got only {'X' if y is None else 'y'}_val.")
-        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=dtype, reset=False)
+        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=_FLOATS, reset=False)
         if unseen := set(y.tolist()) - set(self.classes_.tolist()):
             raise ValueError(f"y_val must have only classes that y has; got {sorted(unseen)}.")
         objective = self._objective(X, self.classes_.searchsorted(y), alpha=0.0)

@@ -3,6 +3,7 @@
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy import sparse
 
 from mbmo_solvers.descent.loops import loop
@@ -52,13 +53,13 @@ class SparseRows:
 Inputs: TypeAlias = DenseRows | SparseRows
 
 
-def as_inputs(X: Matrix) -> Inputs:
+def as_inputs(X: Matrix, dtype: DTypeLike) -> Inputs:
     """Choose the form by the share of nonzeros, whichever form X came in."""
     n_rows, n_columns = X.shape
     nonzero = None if sparse.issparse(X) else X != 0
     count = X.nnz if nonzero is None else np.count_nonzero(nonzero)
     if count >= _SPARSE_SHARE * n_rows * n_columns:
-        return DenseRows(np.ascontiguousarray(to_dense(X)))
+        return DenseRows(np.ascontiguousarray(to_dense(X), dtype))
     if nonzero is None:
         bounds, columns, values = X.indptr, X.indices, X.data
     else:  # Several times faster than SciPy's conversion, which would cost as much as two epochs.
@@ -66,7 +67,7 @@ def as_inputs(X: Matrix) -> Inputs:
         bounds = cells.searchsorted(np.arange(n_rows + 1) * n_columns)
         columns, values = cells % n_columns, X.take(cells)
     bounds = bounds.astype(np.intp)
-    return SparseRows(bounds[:-1], bounds[1:], columns.astype(np.uint32), np.array(values))
+    return SparseRows(bounds[:-1], bounds[1:], columns.astype(np.uint32), values.astype(dtype))
 
 
 _SPARSE_PRODUCT = "intp[::1], intp[::1], uint32[::1], real[::1], real[:, ::1], real[:, ::1]"

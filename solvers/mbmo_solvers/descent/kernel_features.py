@@ -45,10 +45,10 @@ class KernelFeatures:
     def count(self) -> int:
         return int(self.landmarks.shape[0] if self.whitening is None else self.whitening.shape[1])
 
-    def of(self, X: Matrix) -> Floats:
-        """The features as (rows, features), worked out in float64 and stored in the precision of X."""
+    def of(self, X: Matrix, dtype: str) -> Floats:
+        """The features as (rows, features), worked out in float64 and stored as `dtype`."""
         points, landmarks = embed_both(_select(X, self.columns), self.landmarks, self.gamma)
-        features = np.empty((len(points), self.count), X.dtype)
+        features = np.empty((len(points), self.count), dtype)
         for rows in row_blocks(len(points), len(landmarks)):
             values = kernel(points[rows], landmarks)
             features[rows] = values if self.whitening is None else values @ self.whitening

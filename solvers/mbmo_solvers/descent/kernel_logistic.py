@@ -26,7 +26,7 @@ _ADAM_RATES = {"rkhs": 0.1, "l2": 0.01}
 class KernelLogisticRegression(DescentClassifier):
     """Multi-class logistic regression with the RBF kernel.
 
-    It minimises −log-likelihood/n + alpha·Ω, in float32 if X is float32.
+    It minimises −log-likelihood/n + alpha·Ω.
 
     Parameters
     ----------
@@ -46,6 +46,7 @@ class KernelLogisticRegression(DescentClassifier):
     max_epochs : the passes over the rows. There is no early stop.
     batch_size : the rows per step, or None for all.
     line_search : a `LineSearch`, or None for the base optimiser alone.
+    dtype : the precision of training, "float32" or "float64". Predictions are made in float64.
     random_state : seeds the landmarks and the order of the rows.
     """
 
@@ -72,6 +73,7 @@ class KernelLogisticRegression(DescentClassifier):
         max_epochs: int = 500,
         batch_size: int | None = None,
         line_search: LineSearch | None = None,
+        dtype: str = "float64",
         random_state: Seed = None,
     ) -> None:
         self.gamma = gamma
@@ -86,6 +88,7 @@ class KernelLogisticRegression(DescentClassifier):
         self.max_epochs = max_epochs
         self.batch_size = batch_size
         self.line_search = line_search
+        self.dtype = dtype
         self.random_state = random_state
 
     def _prepare(self, X: Matrix, rng: np.random.Generator) -> Floats:
@@ -100,7 +103,7 @@ class KernelLogisticRegression(DescentClassifier):
             first, n_weights = n_weights, n_weights + len(classes) * features.count
             self._groups.append(ClassGroup(classes, slice(first, n_weights)))
             self._maps.append(features)
-        return np.zeros(n_weights, X.dtype)
+        return np.zeros(n_weights)
 
     def _classes_by_columns(self) -> dict[tuple[int, ...] | None, list[int]]:
         """Group the classes, so that those with the same columns share one matrix of features."""
@@ -125,7 +128,8 @@ class KernelLogisticRegression(DescentClassifier):
         return tuple(sorted({numbers[column] for column in listed}))
 
     def _objective(self, X: Matrix, labels: Rows, alpha: float) -> LinearObjective:
-        return LinearObjective(self._groups, [features.of(X) for features in self._maps], labels, alpha)
+        matrices = [features.of(X, self.dtype) for features in self._maps]
+        return LinearObjective(self._groups, matrices, labels, alpha)
 
     def _default_rate(self, objective: LinearObjective) -> float:
         return _ADAM_RATES[self.penalty] if self.optimizer == "adam" else 1 / objective.lipschitz_constant()

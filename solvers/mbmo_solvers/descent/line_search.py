@@ -18,7 +18,7 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from mbmo_solvers.descent.objective import Objective, Point
 from mbmo_solvers.descent.optimizers import Moments
 
-# max_step / growth * growth can come out a rounding error above max_step.
+# Multiplying and dividing by γ can end a rounding error short of a bound, which is not worth another trial.
 _ROUNDING = 1 + 1e-9
 
 
@@ -87,7 +87,7 @@ class Search:
         return result
 
     def _armijo_step(self, reached: Point) -> tuple[float, Point]:
-        start, growth = self._previous, float(self._settings.growth)
+        start, growth, longest = self._previous, float(self._settings.growth), float(self._settings.max_step)
         direction = reached.weights - start.weights
         required_slope = self._settings.armijo * float(direction @ direction)
         point_at = self._objective.along(start, reached)
@@ -99,9 +99,10 @@ class Search:
 
         step = self._step
         if landing := accepted(step):
-            longest = self._settings.max_step * _ROUNDING
-            while step * growth <= longest and (further := accepted(step * growth)):
-                step, landing = step * growth, further
+            # The last step is cut to fit. If it were left out, a search that once fell back to 1 could
+            # reach only powers of γ, and lose most of its gain for the rest of the run.
+            while step * _ROUNDING < longest and (further := accepted(longer := min(step * growth, longest))):
+                step, landing = longer, further
             return step, landing
         while (step := step / growth) > _ROUNDING:
             if landing := accepted(step):

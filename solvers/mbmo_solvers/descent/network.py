@@ -20,7 +20,7 @@ _DEFAULT_RATES = {"gd": 0.1, "momentum": 0.03, "adam": 0.003}
 class NeuralNetwork(DescentClassifier):
     """A multi-layer perceptron with ReLU units and a softmax output, for features of about unit size.
 
-    It minimises the mean cross-entropy + alpha·‖weight matrices‖², in float32 if X is float32.
+    It minimises the mean cross-entropy + alpha·‖weight matrices‖².
 
     Parameters
     ----------
@@ -33,6 +33,7 @@ class NeuralNetwork(DescentClassifier):
     max_epochs : the passes over the rows. There is no early stop.
     batch_size : the rows per step, or None for all.
     line_search : a `LineSearch`, or None for the base optimiser alone.
+    dtype : the precision of training, "float32" or "float64". Predictions are made in float64.
     random_state : seeds the starting weights and the order of the rows.
     """
 
@@ -53,6 +54,7 @@ class NeuralNetwork(DescentClassifier):
         max_epochs: int = 100,
         batch_size: int | None = 200,
         line_search: LineSearch | None = None,
+        dtype: str = "float32",
         random_state: Seed = None,
     ) -> None:
         self.hidden_layer_sizes = hidden_layer_sizes
@@ -64,6 +66,7 @@ class NeuralNetwork(DescentClassifier):
         self.max_epochs = max_epochs
         self.batch_size = batch_size
         self.line_search = line_search
+        self.dtype = dtype
         self.random_state = random_state
 
     @property
@@ -78,13 +81,14 @@ class NeuralNetwork(DescentClassifier):
                 f"hidden_layer_sizes must have positive integers only; got {self.hidden_layer_sizes!r}."
             )
         self._network = Perceptron([X.shape[1], *hidden, len(self.classes_)])
-        return self._network.random_weights(rng).astype(X.dtype)
+        return self._network.random_weights(rng)
 
     def _objective(self, X: Matrix, labels: Rows, alpha: float) -> NetworkObjective:
-        return NetworkObjective(self._network, as_inputs(X), labels, alpha)
+        return NetworkObjective(self._network, as_inputs(X, self.dtype), labels, alpha)
 
     def _default_rate(self, objective: NetworkObjective) -> float:
         return _DEFAULT_RATES[self.optimizer]
 
     def _scores(self, X: Matrix) -> Floats:
-        return self._network.scores(self.weights_.astype(np.float64), as_inputs(X), X.shape[0]).T
+        inputs = as_inputs(X, np.float64)
+        return self._network.scores(self.weights_.astype(np.float64), inputs, X.shape[0]).T

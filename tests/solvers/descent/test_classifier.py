@@ -48,11 +48,10 @@ def test_sparse_input_gives_the_same_model(model, share):
     np.testing.assert_allclose(model.fit(X, y).predict_proba(X), expected, atol=1e-8)
 
 
-def test_float32_input_trains_in_float32_to_about_the_same_loss(model, data):
-    X, y = data
-    single = clone(model).fit(X.astype(np.float32), y)
-    assert single.weights_.dtype == np.float32
-    assert single.loss_ == pytest.approx(model.fit(X, y).loss_, rel=1e-3)
+def test_both_precisions_reach_about_the_same_loss(model, data):
+    single, double = (clone(model).set_params(dtype=dtype).fit(*data) for dtype in ("float32", "float64"))
+    assert (single.weights_.dtype, double.weights_.dtype) == (np.float32, np.float64)
+    assert single.loss_ == pytest.approx(double.loss_, rel=1e-3)
 
 
 def test_many_classes_of_one_row_each_keep_their_columns(model, data):
@@ -78,11 +77,11 @@ def test_after_one_fit_nothing_more_is_compiled(model, data):
     model.fit(*data)
     X, y = data
     for optimizer in OPTIMIZERS:
-        for dtype in (np.float32, np.float64):
+        for dtype in ("float32", "float64"):
             mostly_zeros = sparse.csr_matrix(X * (X > 1.2), dtype=dtype)
             mostly_zeros.data.flags.writeable = False
             for rows in (np.asfortranarray(X, dtype), mostly_zeros, mostly_zeros.toarray()):
-                model.set_params(optimizer=optimizer, max_epochs=4).fit(rows, y).predict(rows)
+                model.set_params(optimizer=optimizer, dtype=dtype, max_epochs=4).fit(rows, y).predict(rows)
     assert {len(dispatcher.signatures) for dispatcher, _ in loops._LOOPS} == {2}
 
 

@@ -27,8 +27,8 @@ def transcription(rate, beta, searches, growth, armijo, max_step, interval, mome
             return rosen(y_before) - rosen(y_before + mu * d) >= mu * armijo * d @ d
 
         if accepted(alpha):
-            while alpha * growth <= max_step + 1e-12 and accepted(alpha * growth):
-                alpha *= growth
+            while alpha < max_step and accepted(min(alpha * growth, max_step)):
+                alpha = min(alpha * growth, max_step)
         else:
             while alpha > 1 and not accepted(alpha):
                 alpha = max(1, alpha / growth)
@@ -62,12 +62,13 @@ def test_a_largest_step_of_one_is_the_base_optimiser():
     assert searched.loss_curve == plain.loss_curve
 
 
-def test_rounding_does_not_hide_the_largest_step():
-    search = LineSearch(growth=1.1, interval=1, armijo=0)
-    for max_step in np.arange(1.2, 4, 0.1):
-        search.set_params(max_step=max_step)
-        run = minimize(lambda w: (w[0], [1]), [0], GradientDescent(1), max_epochs=1, line_search=search)
-        assert run.steps == pytest.approx([max_step])
+def test_the_largest_step_stays_in_reach_after_a_fall_back_to_one():
+    def wall_then_slope(weights):
+        return -weights[0] + (100 if 1.1 < weights[0] < 1.9 else 0), [-1]
+
+    search = LineSearch(growth=1.5, max_step=2, interval=1)
+    run = minimize(wall_then_slope, [0], GradientDescent(1), max_epochs=3, line_search=search)
+    assert run.steps == [1, 2, 2]
 
 
 def test_a_step_into_undefined_territory_is_refused():

@@ -1,0 +1,45 @@
+"""The errors that users can act on, and the checks that raise them."""
+
+import math
+from collections.abc import Iterable
+from numbers import Integral, Real
+
+
+class MbmoError(Exception):
+    """A problem whose message says all there is to know: the command line prints it without a traceback."""
+
+
+class InputError(MbmoError, ValueError):
+    """A malformed space, objective, option or file."""
+
+
+class RunError(MbmoError, RuntimeError):
+    """A run that cannot go on."""
+
+
+def require(condition: object, name: str, accepted: str, given: object) -> None:
+    if not condition:
+        raise InputError(f"{name} must be {accepted}; got {given!r}")
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, float | int | Real) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def require_count(name: str, value: object, least: int = 1) -> None:
+    whole = isinstance(value, Integral) and not isinstance(value, bool)
+    require(whole and int(value) >= least, name, f"a whole number of at least {least}", value)  # type: ignore[call-overload]
+
+
+def require_seconds(name: str, value: float) -> None:
+    require(is_number(value) and value > 0, name, "a positive number of seconds", value)
+
+
+def require_methods(name: str, part: object, *methods: str) -> None:
+    """Check that a user's object fits a role."""
+    fits = not isinstance(part, type) and all(callable(getattr(part, method, None)) for method in methods)
+    require(fits, name, f"an object (not a class) with {' and '.join(f'{m}()' for m in methods)}", part)
+
+
+def listing(values: Iterable[object]) -> str:
+    return ", ".join(map(repr, values))

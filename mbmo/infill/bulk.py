@@ -1,0 +1,65 @@
+"""The default infill optimiser: a few large rounds of candidates, each scored in one call."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mbmo.arrays import Array
+from mbmo.errors import require_count
+from mbmo.infill.roles import Score
+from mbmo.pareto import nondominated
+from mbmo.space import Space
+
+PARENTS = 6
+
+
+@dataclass(frozen=True)
+class BulkSearch:
+    """Scores `candidates` points: random ones, mutations of the best trials, and points on lines through them.
+
+    Then come `rounds` rounds, each a quarter as large, of shrinking mutations around the best candidates.
+    """
+
+    candidates: int = 512
+    rounds: int = 4
+
+    def __post_init__(self) -> None:
+        require_count("BulkSearch's candidates", self.candidates, least=8)
+        require_count("BulkSearch's rounds", self.rounds, least=0)
+
+    def search(self, score: Score, space: Space, starts: Array, rng: np.random.Generator) -> Array:
+        quarter = self.candidates // 4
+        points = np.vstack(
+            [
+                rng.random((quarter, space.dimension)),
+                _mutations(starts, 2 * quarter, 0.5, space, rng),
+                _lines(starts, quarter, space, rng),
+            ]
+        )
+        scores = score(points)
+        for radius in np.geomspace(0.2, 0.02, self.rounds):
+            several = scores.shape[1] > 1
+            best = nondominated(-scores) if several else np.argsort(-scores[:, 0])[:PARENTS]
+            points, scores = points[best], scores[best]
+            children = _mutations(points, quarter * scores.shape[1], radius, space, rng)
+            points, scores = np.vstack([points, children]), np.vstack([scores, score(children)])
+        return points[nondominated(-scores)]
+
+
+def _mutations(parents: Array, n: int, radius: float, space: Space, rng: np.random.Generator) -> Array:
+    """Steps of up to about `radius` in some coordinates, clipped to the bounds: optima often lie there."""
+    points = parents[rng.integers(len(parents), size=n)]
+    draws = rng.random(points.shape)
+    moved = draws <= np.maximum(rng.random((n, 1)) ** 2, draws.min(axis=1, keepdims=True))
+    steps = radius * 10 ** -rng.random((n, 1)) * rng.standard_normal(points.shape)
+    if space.categorical.any():  # categories have no neighbours, so they jump
+        jumps = (rng.random(points.shape) - points) * (rng.random(points.shape) < 2 * radius)
+        steps = np.where(space.categorical, jumps, steps)
+    return np.asarray(points + moved * steps).clip(0, 1)
+
+
+def _lines(parents: Array, n: int, space: Space, rng: np.random.Generator) -> Array:
+    """Points between two parents, or a little beyond: Pareto sets tend to be connected."""
+    first, second = parents[rng.integers(len(parents), size=(2, n))]
+    along = rng.uniform(-0.25, 1.25, (n, 1))
+    return np.asarray(first + np.where(space.categorical, along > 0.5, along) * (second - first)).clip(0, 1)

@@ -1,0 +1,37 @@
+"""The front that a candidate has to improve on."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from mbmo.arrays import Array
+from mbmo.pareto import Boxes, nondominated
+
+
+@dataclass(frozen=True)
+class Front:
+    """Objectives are minimised, and scaled so that the observed values span [0, 1]."""
+
+    values: Array  # (p, m), non-dominated, p ≥ 1
+    reference: Array  # (m,): worse values are worth nothing
+    evaluations_left: int
+    rng: np.random.Generator
+
+    @cached_property
+    def boxes(self) -> Boxes:
+        return Boxes.below(self.values, self.reference, self.rng)
+
+    def adding(self, values: Array) -> "Front":
+        """The front if values (k, m) were observed too."""
+        joint = np.vstack([self.values, values])
+        extended = replace(self, values=joint[nondominated(joint)])
+        if "boxes" in vars(self) and len(values) == 1:  # one cut is far cheaper than a new decomposition
+            vars(extended)["boxes"] = self.boxes.without(values[0], self.rng)
+        return extended
+
+    def objective(self, j: int) -> "Front":
+        """The front of one objective alone: its best value."""
+        return replace(
+            self, values=self.values[:, [j]].min(axis=0, keepdims=True), reference=self.reference[[j]]
+        )

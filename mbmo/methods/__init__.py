@@ -1,0 +1,28 @@
+"""The ways of proposing a batch of points."""
+
+from mbmo.errors import listing, require, require_methods
+from mbmo.methods.ehvi import EHVI
+from mbmo.methods.history import History, Method
+from mbmo.methods.mspot import MSPOT
+from mbmo.methods.parego import ParEGO
+from mbmo.methods.random_search import RandomSearch
+from mbmo.methods.simulated import SMSEGO, EpsEGO
+
+__all__ = ["EHVI", "METHODS", "MSPOT", "SMSEGO", "EpsEGO", "History", "Method", "ParEGO", "RandomSearch"]
+
+METHODS: dict[str, Method] = {
+    "ehvi": EHVI(),
+    "parego": ParEGO(),
+    "sms-ego": SMSEGO(),
+    "eps-ego": EpsEGO(),
+    "mspot": MSPOT(),
+    "random": RandomSearch(),
+}
+
+
+def as_method(method: Method | str) -> Method:
+    if isinstance(method, str):
+        require(method in METHODS, "method", f"one of {listing(METHODS)}", method)
+        return METHODS[method]
+    require_methods("method", method, "propose")
+    return method

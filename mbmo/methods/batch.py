@@ -1,0 +1,117 @@
+"""What the model-based methods share: their parts, and the search for one new point after another."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mbmo.arrays import Array, Mask
+from mbmo.errors import require, require_methods
+from mbmo.infill import LCB, BulkSearch, Criterion, Front, InfillOptimizer, Mean, Predictions, Score
+from mbmo.methods.history import History
+from mbmo.methods.modelling import Modeller, Models
+from mbmo.pareto import nondominated
+from mbmo.surrogates import GaussianProcess, Surrogate, check_surrogate
+
+# Scores far below any criterion's: a risky point ranks by its chance, and a repeat is the last resort.
+RISKY, REPEAT = -1e6, -1e12
+MOST_FRONT_POINTS = 1000
+
+
+@dataclass(frozen=True)
+class ModelBased:
+    """A method made of a criterion, a surrogate and an infill optimiser."""
+
+    criterion: Criterion
+    surrogate: Surrogate = field(default_factory=GaussianProcess)
+    optimizer: InfillOptimizer = field(default_factory=BulkSearch)
+
+    def __post_init__(self) -> None:
+        require_methods("criterion", self.criterion, "score")
+        check_surrogate(self.surrogate)
+        require_methods("optimizer", self.optimizer, "search")
+
+    def propose(self, history: History, n: int, rng: np.random.Generator) -> Array:
+        batch = Batch(self, history, rng)
+        if history.objectives == 1:
+            self.fill_for_one_objective(batch, n)
+        else:
+            self.fill(batch, n)
+        return batch.points
+
+    def fill(self, batch: "Batch", n: int) -> None:
+        """Add n points for two or more objectives."""
+        raise NotImplementedError
+
+    def fill_for_one_objective(self, batch: "Batch", n: int) -> None:
+        """Ordinary EGO, in which each point's prediction is believed until its result is in."""
+        models, pending = batch.modeller.objectives(), batch.history.running
+        front = batch.front(reference=np.array([2.0]))
+        for _ in range(n):
+            models, front = models.believing(pending), front.adding(medians(models, pending))
+            pending = batch.add_best(self.criterion, models.predict, front)
+
+
+class Batch:
+    """The points of one proposal, as they are chosen."""
+
+    def __init__(self, method: ModelBased, history: History, rng: np.random.Generator) -> None:
+        self.history, self.rng = history, rng
+        self.modeller = Modeller(history, method.surrogate, rng)
+        self.points: Array = np.empty((0, history.space.dimension))
+        self._optimizer = method.optimizer
+        self._taken = np.sort(history.taken)
+
+    def front(self, reference: Array) -> Front:
+        """The front so far. While no trial is feasible, anything better than the reference point improves it."""
+        history = self.history
+        reference = np.minimum(reference, history.limits)
+        values = history.values[history.best] if history.feasible.any() else reference[None]
+        if len(values) > MOST_FRONT_POINTS:
+            values = self.rng.choice(values, MOST_FRONT_POINTS, replace=False)
+        return Front(values[nondominated(values)], reference, history.evaluations_left, self.rng)
+
+    def search(self, score: Score) -> Array:
+        """The legal points (p, d) that are best by the score, among those that are new and likely to succeed."""
+        space = self.history.space
+        # Drawn afresh each time, so that a region is tried the less often, the worse its chance.
+        least_chance = 0.95 * np.sqrt(self.rng.random())
+
+        def guarded(points: Array) -> Array:
+            points = space.snap(points)
+            chance = self.modeller.chance(points)[:, None]
+            scores = np.where(chance >= least_chance, score(points), RISKY + np.log(chance + 1e-300))
+            scores[self._is_taken(points) | ~np.isfinite(scores).all(axis=1)] = REPEAT
+            return scores
+
+        found = self._optimizer.search(guarded, space, self.history.points[self.history.best], self.rng)
+        return space.snap(np.atleast_2d(found))
+
+    def add(self, point: Array) -> Array:
+        """Returns the point (d,) as a batch of one."""
+        self.points = np.vstack([self.points, point])
+        self._taken = np.union1d(self._taken, self.history.space.keys(point[None]))
+        return point[None]
+
+    def add_best(self, criterion: Criterion, predict: Callable[[Array], Predictions], front: Front) -> Array:
+        return self.add(self.search(lambda points: judged(criterion, predict(points), front)[:, None])[0])
+
+    def _is_taken(self, points: Array) -> Mask:
+        keys = self.history.space.keys(points)
+        return np.asarray(self._taken.take(self._taken.searchsorted(keys), mode="clip") == keys)
+
+
+def judged(criterion: Criterion, predictions: Predictions, front: Front) -> Array:
+    scores = np.asarray(criterion.score(predictions, front), dtype=float)
+    expected = predictions[0].location.shape
+    require(scores.shape == expected, "the shape of a criterion's scores", str(expected), scores.shape)
+    return scores
+
+
+def medians(models: Models, points: Array) -> Array:
+    """The values (k, m) to believe of pending points (k, d)."""
+    return bounds(Mean(), models, points)
+
+
+def bounds(bound: LCB, models: Models, points: Array) -> Array:
+    return bound.bounds(models.predict(points)) if len(points) else np.empty((0, len(models.members)))

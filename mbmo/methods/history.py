@@ -1,0 +1,51 @@
+"""The method's role, and what it is told of a study."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+
+from mbmo.arrays import Array, Indices, Mask
+from mbmo.pareto import nondominated
+from mbmo.space import Space
+
+
+@dataclass(frozen=True)
+class History:
+    """Points lie in the unit cube. Objectives are minimised, and scaled so that `values` spans [0, 1]."""
+
+    space: Space
+    points: Array  # (n, d): the ok trials, n ≥ 2
+    values: Array  # (n, m)
+    running: Array  # (r, d)
+    failed: Array  # (f, d): no result, and none to be expected from another try
+    timed_out: Array  # (t, d)
+    at_least: Array  # (t, m): what each timeout shows of the objectives, −∞ for nothing
+    limits: Array  # (m,): worse values are of no use, ∞ for no limit
+    violations: Array  # (n, q): by how much each constraint's bound is exceeded, negative within it
+    taken: Indices  # the space's keys of every point that must not be proposed again
+    evaluations_left: int
+    memory: dict[Any, Any]  # lasts as long as the study: methods keep warm starts here
+
+    @property
+    def objectives(self) -> int:
+        return len(self.limits)
+
+    @cached_property
+    def feasible(self) -> Mask:
+        return np.asarray((self.values <= self.limits).all(axis=1) & (self.violations <= 0).all(axis=1))
+
+    @cached_property
+    def best(self) -> Indices:
+        """The rows of the front. While no trial is feasible, those that come closest."""
+        if self.feasible.any():
+            rows = np.flatnonzero(self.feasible)
+            return rows[nondominated(self.values[rows])]
+        excess = np.maximum(np.hstack([self.values - self.limits, self.violations]), 0)
+        return np.flatnonzero(nondominated(excess))
+
+
+class Method(Protocol):
+    def propose(self, history: History, n: int, rng: np.random.Generator) -> Array:
+        """New points (n, d) in the unit cube. The study rounds them, and replaces any repeat."""

@@ -1,0 +1,117 @@
+"""Fitting surrogates to a history."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtr
+
+from mbmo.arrays import Array, Indices
+from mbmo.infill import Predictions
+from mbmo.methods.history import History
+from mbmo.pareto import ranks
+from mbmo.space import Space
+from mbmo.surrogates import GaussianProcess, Model, Surrogate
+
+MOST_ROWS = 500  # of each kind of trial: beyond this, a proposal's time no longer grows with the study
+
+
+@dataclass(frozen=True)
+class Models:
+    """One model per objective."""
+
+    space: Space
+    members: Sequence[Model]
+
+    def predict(self, points: Array) -> Predictions:
+        features = self.space.features(points)
+        return [model.predict(features) for model in self.members]
+
+    def believing(self, points: Array) -> "Models":
+        features = self.space.features(points)
+        return Models(self.space, [model.believing(features) for model in self.members])
+
+
+class Modeller:
+    """Fits each model of one proposal once, when it is first needed."""
+
+    def __init__(self, history: History, surrogate: Surrogate, rng: np.random.Generator) -> None:
+        self._history, self._surrogate, self._rng = history, surrogate, rng
+        self._rows = self._informative_rows()
+        self._features = history.space.features(history.points[self._rows])
+        self._objectives: dict[int, Model] = {}
+
+    def objectives(self) -> Models:
+        return self._beyond_failures([self._objective(j) for j in range(self._history.objectives)])
+
+    def scalarised(self, values: Array, at_least: Array) -> Models:
+        """A model of values (n,) at the ok trials, which are at least so much (t,) at the timeouts."""
+        return self._beyond_failures([self._fit("scalarised", values, at_least)])
+
+    def chance(self, points: Array) -> Array:
+        """The probability (k,) that a point gives a result, and one within the limits and constraints."""
+        chance = np.ones(len(points))
+        if self._conditions:
+            features = self._history.space.features(points)
+            for model, bound in self._conditions:
+                chance *= ndtr(model.predict(features).z_score(bound))
+        return chance
+
+    @cached_property
+    def _conditions(self) -> list[tuple[Model, float]]:
+        """Models and the bounds that they should stay below, for whatever has gone wrong at least once."""
+        history = self._history
+        exceeded = (history.values > history.limits).any(axis=0)
+        exceeded |= np.isfinite(history.at_least).any(axis=0) & np.isfinite(history.limits)
+        conditions = [(self._objective(int(j)), history.limits[j]) for j in np.flatnonzero(exceeded)]
+        for j in np.flatnonzero((history.violations > 0).any(axis=0)):
+            conditions.append((self._fit(("constraint", j), history.violations[:, j]), 0.0))
+        if len(history.failed):
+            features = np.vstack([self._features, history.space.features(history.failed[-MOST_ROWS:])])
+            failed = (np.arange(len(features)) >= len(self._features)).astype(float)
+            classifier = self._remembered("failure", GaussianProcess(warp_inputs=False, warp_output=False))
+            conditions.append((Model.fit(classifier, features, failed), 0.5))
+        return conditions
+
+    def _objective(self, j: int) -> Model:
+        if j not in self._objectives:
+            self._objectives[j] = self._fit(j, self._history.values[:, j], self._history.at_least[:, j])
+        return self._objectives[j]
+
+    def _fit(self, name: Any, values: Array, at_least: Array | None = None) -> Model:
+        model = Model.fit(self._remembered(name, self._surrogate), self._features, values[self._rows])
+        if at_least is None or not np.isfinite(at_least).any():
+            return model
+        # A timeout enters at the value that the finished trials suggest, given its lower bound.
+        bounded = np.flatnonzero(np.isfinite(at_least))[-MOST_ROWS:]
+        features = self._history.space.features(self._history.timed_out[bounded])
+        imputed = model.impute(features, at_least[bounded])
+        return model.refit(self._remembered((name, "with timeouts"), self._surrogate), features, imputed)
+
+    def _beyond_failures(self, members: list[Model]) -> Models:
+        """Where trials fail the models stay unsure, which would draw the search there for ever."""
+        return Models(self._history.space, members).believing(self._history.failed[-MOST_ROWS:])
+
+    def _remembered(self, name: Any, template: Surrogate) -> Surrogate:
+        """This model's own copy of the surrogate, which can start from its last fit."""
+        key = (id(self._surrogate), name)
+        if key not in self._history.memory:
+            surrogate: Any = copy.deepcopy(template)
+            if getattr(surrogate, "random_state", 0) is None:
+                surrogate.random_state = int(self._rng.integers(2**31))
+            self._history.memory[key] = surrogate
+        remembered: Surrogate = self._history.memory[key]
+        return remembered
+
+    def _informative_rows(self) -> Indices:
+        """In a long study: the newest trials, those nearest the front, and a sample of the rest."""
+        n = len(self._history.points)
+        if n <= MOST_ROWS:
+            return np.arange(n)
+        priority = ranks(self._history.values) + self._rng.random(n)
+        priority[self._rng.choice(n, MOST_ROWS // 4, replace=False)] = -1
+        priority[-MOST_ROWS // 4 :] = -1
+        return np.sort(np.argsort(priority)[:MOST_ROWS])

@@ -1,0 +1,44 @@
+"""MSPOT, with iterated hypervolume selection for a batch."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mbmo.arrays import Array
+from mbmo.infill import LCB, Criterion, Front, Mean
+from mbmo.methods.batch import Batch, ModelBased, bounds, judged
+from mbmo.pareto import epsilon_gain
+
+
+@dataclass(frozen=True)
+class MSPOT(ModelBased):
+    """Finds the trade-offs among the objectives' own criteria, and takes those that add most hypervolume."""
+
+    criterion: Criterion = field(default_factory=LCB)
+
+    def fill(self, batch: Batch, n: int) -> None:
+        # Hypervolume needs predictions in objective space, which expected improvements are not.
+        bound = self.criterion if isinstance(self.criterion, LCB) else Mean()
+        models = batch.modeller.objectives()
+        observed = batch.front(reference=np.full(batch.history.objectives, 2.0))
+        front = observed.adding(bounds(bound, models, batch.history.running))
+        fronts = [observed.objective(j) for j in range(batch.history.objectives)]
+
+        def criteria(points: Array) -> Array:
+            pairs = zip(models.predict(points), fronts, strict=True)
+            return np.column_stack([judged(self.criterion, [prediction], best) for prediction, best in pairs])
+
+        while len(batch.points) < n:  # one search is enough, unless it finds fewer than n trade-offs
+            candidates = np.unique(batch.search(criteria), axis=0)
+            predicted = bounds(bound, models, candidates)
+            for _ in range(min(len(candidates), n - len(batch.points))):
+                chosen = _most_valuable(predicted, front)
+                batch.add(candidates[chosen])
+                front = front.adding(predicted[[chosen]])
+                candidates, predicted = np.delete(candidates, chosen, 0), np.delete(predicted, chosen, 0)
+
+
+def _most_valuable(predicted: Array, front: Front) -> int:
+    """The row that adds most hypervolume or, if none adds any, comes closest."""
+    gains = front.boxes.gain_of(predicted)
+    return int(np.argmax(gains if gains.max() > 0 else epsilon_gain(predicted, front.values)))

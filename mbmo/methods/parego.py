@@ -1,0 +1,59 @@
+"""ParEGO, with diverse weight vectors for a batch."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.spatial.distance import pdist, squareform
+
+from mbmo.arrays import Array
+from mbmo.infill import EI, Criterion, Front
+from mbmo.methods.batch import Batch, ModelBased, medians
+
+RHO = 0.05
+OVERSAMPLING = 5
+
+
+@dataclass(frozen=True)
+class ParEGO(ModelBased):
+    """Each point of a batch has its own weights, and its own model of the objectives scalarised by them."""
+
+    criterion: Criterion = field(default_factory=EI)
+
+    def fill(self, batch: Batch, n: int) -> None:
+        history = batch.history
+        bounded = np.isfinite(history.at_least).any(axis=1)
+        for weights in diverse_weights(n, history.objectives, batch.rng):
+            values = tchebycheff(history.values, weights)
+            at_least = np.where(bounded, tchebycheff(np.maximum(history.at_least, 0), weights), -np.inf)
+            model = batch.modeller.scalarised(values, at_least)
+            best = values[history.feasible].min(initial=values.max())
+            front = Front(
+                np.array([[best]]), np.array([values.max() + 1]), history.evaluations_left, batch.rng
+            )
+            pending = np.vstack([history.running, batch.points])
+            batch.add_best(
+                self.criterion, model.believing(pending).predict, front.adding(medians(model, pending))
+            )
+
+
+def tchebycheff(values: Array, weights: Array) -> Array:
+    """maxⱼ wⱼyⱼ + ρΣⱼ wⱼyⱼ for each row y of values (n, m)."""
+    weighted = values * weights
+    return np.asarray(weighted.max(axis=1) + RHO * weighted.sum(axis=1))
+
+
+def diverse_weights(n: int, objectives: int, rng: np.random.Generator) -> Array:
+    """Draw several times n weight vectors, and drop one of the closest pair until n are left."""
+    weights = rng.dirichlet(np.ones(objectives), size=OVERSAMPLING * n if n > 1 else 1)
+    distances = squareform(pdist(weights))
+    np.fill_diagonal(distances, np.inf)
+    neighbour = distances.argmin(axis=1)
+    rows = np.arange(len(weights))
+    kept = np.ones(len(weights), dtype=bool)
+    for _ in range(len(weights) - n):
+        dropped = distances[rows, neighbour].argmin()
+        kept[dropped] = False
+        distances[dropped] = distances[:, dropped] = np.inf
+        orphans = kept & (neighbour == dropped)
+        neighbour[orphans] = distances[orphans].argmin(axis=1)
+    return weights[kept]

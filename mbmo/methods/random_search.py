@@ -1,0 +1,14 @@
+"""Random search, the baseline."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mbmo.arrays import Array
+from mbmo.methods.history import History
+
+
+@dataclass(frozen=True)
+class RandomSearch:
+    def propose(self, history: History, n: int, rng: np.random.Generator) -> Array:
+        return rng.random((n, history.space.dimension))

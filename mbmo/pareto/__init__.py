@@ -1,0 +1,6 @@
+"""Fronts and their indicators. Every objective is minimised, and values must be finite."""
+
+from mbmo.pareto.boxes import Boxes
+from mbmo.pareto.indicators import epsilon_gain, hypervolume, nondominated, ranks
+
+__all__ = ["Boxes", "epsilon_gain", "hypervolume", "nondominated", "ranks"]

@@ -1,0 +1,132 @@
+"""Real and integer parameters. Each takes one coordinate of the unit cube."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mbmo.arrays import Array
+from mbmo.errors import is_number, require
+
+
+@dataclass(frozen=True)
+class Real:
+    """A number in [low, high]. With `step`, one of low, low + step, low + 2·step and so on.
+
+    `log` searches every order of magnitude alike. `when` maps other parameters to the values for which
+    this one is active.
+    """
+
+    low: float
+    high: float
+    _: KW_ONLY
+    log: bool = False
+    step: float | None = None
+    when: Mapping[str, Any] | None = None
+
+    def __post_init__(self) -> None:
+        kind = type(self).__name__
+        require(is_number(self.low), f"{kind}'s low", "a finite number", self.low)
+        above_low = is_number(self.high) and self.high > self.low
+        require(above_low, f"{kind}'s high", f"a finite number above low ({self.low})", self.high)
+        require(self.log in (True, False), f"{kind}'s log", "True or False", self.log)
+        require(not self.log or self.low > 0, f"{kind}'s low", "positive on a log scale", self.low)
+        if self.step is not None:
+            fits = is_number(self.step) and self.step > 0 and self._last_level >= 1
+            require(fits, f"{kind}'s step", "a positive number no larger than high − low", self.step)
+
+    @property
+    def discrete(self) -> bool:
+        return self.step is not None
+
+    def check(self, name: str, value: Any) -> float:
+        """The value as the objective gets it, or an error if it is not in this parameter's range."""
+        inside = is_number(value) and self.low <= value <= self.high
+        require(inside, name, f"a number from {self.low} to {self.high}", value)
+        if self.step is None:
+            return float(value)
+        level = (value - self.low) / self.step
+        require(abs(level - round(level)) < 1e-6, name, f"{self.low} plus a multiple of {self.step}", value)
+        return self._value_at(round(level))
+
+    def encode(self, values: Sequence[float] | Array) -> Array:
+        start, end = self._ends
+        numbers = np.asarray(values, dtype=float)
+        scaled: Array = np.log(numbers) if self.log else numbers
+        return ((scaled - start) / (end - start)).clip(0, 1)
+
+    def decode(self, unit: float) -> float:
+        if self.step is not None:
+            return self._value_at(int(self._levels(np.array(unit))))
+        # exp(log(bound)) can miss the bound by a rounding error, on either side.
+        value = self.low if unit <= 0 else self.high if unit >= 1 else float(self._stretch(np.array(unit)))
+        return float(min(max(value, self.low), self.high))
+
+    def snap(self, units: Array) -> Array:
+        """Move coordinates to those of the nearest legal values."""
+        return units if self.step is None else self.encode(self.low + self._levels(units) * self.step)
+
+    def features(self, units: Array, active: Any) -> Array:
+        return units[:, None]
+
+    def levels(self) -> Iterator[float]:
+        """Every value of a discrete parameter."""
+        return map(self._value_at, range(self._last_level + 1))
+
+    def to_json(self, value: float) -> Any:
+        return value
+
+    def from_json(self, stored: Any) -> Any:
+        return stored
+
+    def describe(self) -> dict[str, Any]:
+        bounds = {"low": self.low, "high": self.high, "log": self.log, "step": self.step}
+        return {"type": type(self).__name__.lower(), **bounds}
+
+    @cached_property
+    def _last_level(self) -> int:
+        assert self.step is not None
+        return math.floor((self.high - self.low) / self.step + 1e-9)
+
+    @cached_property
+    def _ends(self) -> tuple[float, float]:
+        """What 0 and 1 stand for. Half a step of margin gives the outer values their fair share."""
+        low, high = self.low, self.high
+        if self.step is not None:
+            high = low + (self._last_level + 0.5) * self.step
+            low = max(low - self.step / 2, low / 2) if self.log else low - self.step / 2
+        return (math.log(low), math.log(high)) if self.log else (low, high)
+
+    def _stretch(self, units: Array) -> Array:
+        start, end = self._ends
+        scaled = start + units * (end - start)
+        return np.exp(scaled) if self.log else scaled
+
+    def _levels(self, units: Array) -> Array:
+        assert self.step is not None
+        return np.clip(np.rint((self._stretch(units) - self.low) / self.step), 0, self._last_level)
+
+    def _value_at(self, level: int) -> float:
+        # In decimal, so that three steps of 0.1 give 0.3.
+        return float(min(Decimal(str(self.low)) + level * Decimal(str(self.step)), Decimal(str(self.high))))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Integer(Real):
+    """A whole number in [low, high], both included. The options are those of `Real`."""
+
+    step: int = 1
+
+    def __post_init__(self) -> None:
+        for name in ("low", "high", "step"):
+            value = getattr(self, name)
+            exact = is_number(value) and value == int(value) and abs(value) <= 2**53
+            require(exact, f"Integer's {name}", "a whole number within ±2⁵³", value)
+        super().__post_init__()
+
+    def _value_at(self, level: int) -> int:
+        return int(self.low) + level * int(self.step)

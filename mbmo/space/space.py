@@ -1,0 +1,151 @@
+"""A search space: named parameters and the conditions between them.
+
+A *configuration* is the dict that the objective gets. A *point* has one coordinate in [0, 1] per parameter.
+*Features* are what surrogates see of a point.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+import numpy as np
+
+from mbmo.arrays import Array, Indices, Mask
+from mbmo.errors import InputError, listing, require
+from mbmo.space.categorical import Categorical
+from mbmo.space.numeric import Real
+
+Parameter = Real | Categorical
+Params = dict[str, Any]
+
+INACTIVE = 0.5  # the one coordinate that stands for every value of an inactive parameter
+MOST_PARAMETERS = 1000
+
+
+class Space:
+    def __init__(self, parameters: Mapping[str, Parameter]) -> None:
+        require(isinstance(parameters, Mapping) and parameters, "space", "a non-empty dict", parameters)
+        count = len(parameters)
+        require(count <= MOST_PARAMETERS, "the number of parameters", f"at most {MOST_PARAMETERS}", count)
+        for name, parameter in parameters.items():
+            require(isinstance(name, str), "a parameter's name", "a string", name)
+            kinds = "an mbmo.Real, mbmo.Integer or mbmo.Categorical"
+            require(isinstance(parameter, Parameter), f"parameter {name!r}", kinds, parameter)
+        self.parameters = dict(parameters)
+        self.dimension = count
+        self.categorical: Mask = np.array([isinstance(p, Categorical) for p in parameters.values()])
+        self._column = {name: column for column, name in enumerate(parameters)}
+        self._conditions = {name: self._read_condition(name) for name in parameters}
+        try:
+            self._parents_first = list(TopologicalSorter(self._conditions).static_order())
+        except CycleError as cycle:
+            raise InputError(f"conditions must not form a cycle; got {' → '.join(cycle.args[1])}") from None
+        self._hash_weights = np.random.default_rng(0).integers(2**62, size=count) * 2 + 1
+
+    def check(self, params: Mapping[str, Any]) -> Params:
+        """A user's configuration without its inactive parameters, or an error that says what is wrong."""
+        require(isinstance(params, Mapping), "params", "a dict", params)
+        for name in params.keys() - self.parameters.keys():
+            raise InputError(f"parameter {name!r} is not in the space, which has {listing(self.parameters)}")
+        checked: Params = {}
+        for name in self._parents_first:
+            if self._is_active(name, checked):
+                if name not in params:
+                    raise InputError(f"parameter {name!r} is missing from {dict(params)!r}")
+                checked[name] = self.parameters[name].check(f"parameter {name!r}", params[name])
+        return {name: checked[name] for name in self.parameters if name in checked}
+
+    def encode(self, configurations: Sequence[Params]) -> Array:
+        """The points (n, d) of checked configurations."""
+        points = np.full((len(configurations), self.dimension), INACTIVE)
+        for column, (name, parameter) in enumerate(self.parameters.items()):
+            rows = [row for row, params in enumerate(configurations) if name in params]
+            points[rows, column] = parameter.encode([configurations[row][name] for row in rows])
+        return points
+
+    def decode(self, point: Array) -> Params:
+        return self.check({name: self.parameters[name].decode(point[j]) for name, j in self._column.items()})
+
+    def snap(self, points: Array) -> Array:
+        """The nearest legal points (n, d): equal configurations get equal coordinates."""
+        snapped = np.clip(points, 0, 1)
+        for column, parameter in enumerate(self.parameters.values()):
+            if parameter.discrete:
+                snapped[:, column] = parameter.snap(snapped[:, column])
+        snapped[~self.active(snapped)] = INACTIVE
+        return snapped
+
+    def active(self, points: Array) -> Mask:
+        """Which coordinates (n, d) of legal points matter."""
+        active = np.ones(points.shape, dtype=bool)
+        for name in self._parents_first:
+            for parent, values in self._conditions[name].items():
+                column = self._column[parent]
+                holds = np.isin(points[:, column], self.parameters[parent].encode(values))
+                active[:, self._column[name]] &= holds & active[:, column]
+        return active
+
+    def features(self, points: Array) -> Array:
+        """The models' input (n, f) for legal points, in [0, 1]."""
+        if not self.categorical.any():
+            return points
+        columns = zip(self.parameters.values(), points.T, self.active(points).T, strict=True)
+        return np.hstack([parameter.features(units, active) for parameter, units, active in columns])
+
+    def keys(self, points: Array) -> Indices:
+        """A 64-bit hash (n,) of legal points that ignores rounding errors, to recognise repeats in bulk."""
+        return np.rint(points * 2**32).astype(np.int64) @ self._hash_weights
+
+    def latin_hypercube(self, n: int, rng: np.random.Generator) -> Array:
+        """Points (n, d) with one coordinate in each of n equal slices of every axis."""
+        slices = rng.random((n, self.dimension)).argsort(axis=0)
+        return (slices + rng.random(slices.shape)) / n
+
+    def configurations(self, rng: np.random.Generator) -> Iterator[Params]:
+        """Every combination of the discrete parameters, each with a random value for the continuous ones."""
+
+        def complete(params: Params, names: list[str]) -> Iterator[Params]:
+            names = names[next((i for i, n in enumerate(names) if self._is_active(n, params)), len(names)) :]
+            if not names:
+                yield params
+                return
+            parameter = self.parameters[names[0]]
+            for value in parameter.levels() if parameter.discrete else [parameter.decode(rng.random())]:
+                yield from complete({**params, names[0]: value}, names[1:])
+
+        return complete({}, self._parents_first)
+
+    def describe(self) -> dict[str, Any]:
+        """The space as JSON values."""
+        descriptions = {name: parameter.describe() for name, parameter in self.parameters.items()}
+        for name, condition in self._conditions.items():
+            for parent, values in condition.items():
+                stored = [self.parameters[parent].to_json(value) for value in values]
+                descriptions[name].setdefault("when", {})[parent] = stored
+        return descriptions
+
+    def _is_active(self, name: str, params: Params) -> bool:
+        for parent, values in self._conditions[name].items():
+            # Choices are compared by identity, since == may take True for 1 or return an array.
+            by_identity = self.categorical[self._column[parent]]
+            if parent not in params or not any(
+                value is params[parent] if by_identity else value == params[parent] for value in values
+            ):
+                return False
+        return True
+
+    def _read_condition(self, name: str) -> dict[str, list[Any]]:
+        when = self.parameters[name].when or {}
+        subject = f"the condition of {name!r}"
+        require(isinstance(when, Mapping), subject, "a dict such as {'kernel': ['poly']}", when)
+        condition = {}
+        for parent, values in when.items():
+            discrete = [other for other, p in self.parameters.items() if p.discrete and other != name]
+            accepted = f"on another categorical or integer parameter ({listing(discrete) or 'there is none'})"
+            require(parent in discrete, subject, accepted, parent)
+            values = (
+                list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+            )
+            require(values, f"{subject} on {parent!r}", "a list of at least one value", values)
+            condition[parent] = [self.parameters[parent].check(f"{subject} on {parent!r}", v) for v in values]
+        return condition

@@ -1,0 +1,5 @@
+"""Ask and tell."""
+
+from mbmo.study.study import Study
+
+__all__ = ["Study"]

@@ -1,0 +1,125 @@
+"""The engine, driven by hand: ask for trials, and tell their results."""
+
+import logging
+import os
+import secrets
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any
+
+from mbmo.errors import InputError, require, require_count
+from mbmo.methods import Method, as_method
+from mbmo.space import Parameter, Space
+from mbmo.study.proposer import Proposer
+from mbmo.study.results import Results
+from mbmo.trials import Bounds, Goals, Ledger, Objective, Outcome, State, Trial
+from mbmo.trials.trial import plain
+
+logger = logging.getLogger("mbmo")
+
+
+class Study(Results):
+    """A search of `space` for the best trade-offs among `objectives`.
+
+    `storage` is the path of a journal, which is resumed if it exists. `fingerprint` names whatever else the
+    results depend on, such as {"data": checksum}: a journal with another fingerprint is refused.
+    `initial_size` is the number of trials in the space-filling design that comes before the method.
+    """
+
+    def __init__(
+        self,
+        space: Mapping[str, Parameter],
+        objectives: Mapping[str, Objective | str],
+        *,
+        method: Method | str = "ehvi",
+        constraints: Mapping[str, Bounds] | None = None,
+        storage: str | os.PathLike[str] | None = None,
+        seed: int | None = None,
+        initial_size: int | None = None,
+        fingerprint: Mapping[str, Any] | None = None,
+    ) -> None:
+        if seed is not None:
+            require_count("seed", seed, least=0)
+        if initial_size is not None:
+            require_count("initial_size", initial_size)
+        require(isinstance(storage, str | os.PathLike | None), "storage", "a file's path", storage)
+        require(isinstance(fingerprint, Mapping | None), "fingerprint", "a dict", fingerprint)
+        chosen_seed = secrets.randbits(32) if seed is None else int(seed)
+        super().__init__(Ledger(Space(space), Goals(objectives, constraints), chosen_seed, fingerprint or {}))
+        self._proposer = Proposer(self.ledger, as_method(method), initial_size)
+        self.stop_reason = ""  # why the last `tune` or `run` returned
+        if storage is not None:
+            self.ledger.open(storage, keep_seed=seed is not None)
+
+    def __repr__(self) -> str:
+        return f"<Study of {len(self.ledger.trials)} trials, {len(self.front)} on the front>"
+
+    def ask(
+        self, n: int = 1, *, evaluations_left: int | None = None, time_limit: float | None = None
+    ) -> list[Trial]:
+        """Start n trials, or fewer if the space is used up. Queued and lost configurations come first.
+
+        The search does better for knowing the evaluations left, and the seconds after which a trial is stopped.
+        """
+        require_count("the number of trials to ask for", n)
+        trials: list[Trial] = []
+        while len(trials) < n and (trial := self.ledger.start_waiting()):
+            trials.append(trial)
+        if len(trials) < n:
+            trials += self._proposer.start(n - len(trials), evaluations_left, time_limit)
+        return trials
+
+    def tell(self, trial: Trial | int, values: Mapping[str, Any] | float) -> None:
+        """Record a result. Keys beyond the objectives are kept as extras; NaN or infinity fails the trial."""
+        self.record(trial, Outcome(State.OK, values))
+
+    def fail(self, trial: Trial | int, message: str | BaseException = "failed") -> None:
+        """Record that a configuration gives no result. The search learns to avoid its surroundings."""
+        text = f"{type(message).__name__}: {message}" if isinstance(message, BaseException) else str(message)
+        self.record(trial, Outcome(State.FAILED, message=text))
+
+    def record(self, trial: Trial | int, outcome: Outcome) -> None:
+        """Record any way that a trial can end: `tell` and `fail` are the usual two."""
+        trial = self._own(trial)
+        if trial.state == State.OK:
+            raise InputError(f"trial {trial.number} has a result already; study.add records another")
+        if trial.state != State.RUNNING and trial.number not in self.ledger.to_retry:
+            logger.warning(
+                "trial %d was given up as %s, so its late result is ignored", trial.number, trial.state
+            )
+            return
+        self.ledger.end(trial, **self._ending(outcome))
+
+    def add(self, params: Mapping[str, Any], values: Mapping[str, Any] | float) -> Trial:
+        """Record a result that is known from elsewhere."""
+        return self.ledger.add(self.ledger.space.check(params), **self._ending(Outcome(State.OK, values)))
+
+    def enqueue(self, params: Mapping[str, Any]) -> None:
+        """Have a configuration evaluated next, even one that has been before."""
+        self.ledger.enqueue(self.ledger.space.check(params))
+
+    def close(self) -> None:
+        """Give up the running trials as lost, which frees the journal for another study."""
+        self.ledger.abandon("the study was closed")
+
+    def _ending(self, outcome: Outcome) -> dict[str, Any]:
+        if outcome.state != State.OK:
+            return {name: plain(v) for name, v in vars(outcome).items() if v and name != "returned"}
+        goals = self.ledger.goals
+        result = goals.read(plain(outcome.returned))
+        if fault := goals.fault(result):
+            extras = {name: value for name, value in result.items() if name not in goals.objectives}
+            return {"state": State.FAILED, "message": fault, "extras": extras}
+        values = {name: float(result.pop(name)) for name in goals.objectives}
+        return {"state": State.OK, "values": values, "extras": result}
+
+    def _own(self, trial: Trial | int) -> Trial:
+        """This study's record of a trial, which may be given as a number or as a copy from another process."""
+        trials, space = self.ledger.trials, self.ledger.space
+        number = trial.number if isinstance(trial, Trial) else trial
+        known = isinstance(number, Integral) and 0 <= number < len(trials)
+        if known and isinstance(trial, Trial) and trial is not trials[number]:
+            mine, theirs = space.keys(space.encode([trials[number].params, space.check(trial.params)]))
+            known = mine == theirs
+        require(known, "trial", "one that this study's ask() returned, or its number", trial)
+        return trials[number]

@@ -1,0 +1,112 @@
+"""A Gaussian process that is quick to refit. likelihood.py has the model and its symbols."""
+
+import copy
+from typing import Any, Self
+
+import numpy as np
+from scipy.linalg.blas import dtrmm
+from scipy.optimize import minimize
+
+from mbmo.arrays import Array
+from mbmo.surrogates.distributions import Distribution, LogNormal, Normal
+from mbmo.surrogates.likelihood import (
+    Hyperparameters,
+    Prior,
+    Solution,
+    distances,
+    inverse_factor,
+    matern,
+    negative_log_likelihood,
+)
+
+COLD_STEPS = 40
+WARM_STEPS = 12
+MOST_LEARNING_ROWS = 200  # each step is cubic in the rows, and hyperparameters settle long before this
+PENDING_NOISE = 1e-7
+
+
+class GaussianProcess:
+    """Kriging with a Matérn-5/2 kernel, one length scale per feature and learned noise, for inputs in [0, 1].
+
+    `warp_inputs` learns a monotone warp of each feature. `warp_output` learns the shift of a logarithmic
+    scale, which is as good as linear when the shift is large. Each fit starts from the last one's result.
+    """
+
+    def __init__(self, warp_inputs: bool = True, warp_output: bool = True) -> None:
+        self.warp_inputs = warp_inputs
+        self.warp_output = warp_output
+
+    def __repr__(self) -> str:
+        return f"GaussianProcess(warp_inputs={self.warp_inputs}, warp_output={self.warp_output})"
+
+    def fit(self, X: Array, y: Array) -> Self:
+        self._low, self._span = float(y.min()), float(np.ptp(y)) or 1.0
+        y = (y - self._low) / self._span
+        rows = np.linspace(0, len(y) - 1, min(len(y), MOST_LEARNING_ROWS)).astype(int)
+        self.hyperparameters_: Hyperparameters = self._learn(X[rows], y[rows])
+        self._inputs = self.hyperparameters_.inputs(X)
+        correlations = matern(distances(self._inputs, self._inputs))
+        z = self.hyperparameters_.outputs(y)
+        self.solution_ = Solution.of(correlations, self.hyperparameters_.noise, z)
+        return self
+
+    def predict(self, X: Array, return_std: bool = False) -> Any:
+        prediction = self.distribution(X)
+        return (prediction.mean, prediction.std) if return_std else prediction.mean
+
+    def distribution(self, X: Array) -> Distribution:
+        """The posterior of the objective at X (k, f), without the noise."""
+        solution = self.solution_
+        correlations = matern(distances(self.hyperparameters_.inputs(X), self._inputs))
+        location = solution.mean + correlations @ solution.weights
+        white = self._whiten(correlations)
+        unexplained = np.maximum(1 - np.einsum("ij,ij->j", white, white), 1e-12)
+        scale = np.sqrt(solution.variance * unexplained)
+        if not self.warp_output:
+            return Normal(self._low + self._span * location, self._span * scale)
+        floor = self._low - self._span * self.hyperparameters_.shift
+        return LogNormal(location + np.log(self._span), scale, floor)
+
+    def believing(self, X: Array) -> Self:
+        """A copy that has seen its own predictions at X: the same median, and no doubt left there.
+
+        The Cholesky factor gains a row per point, so nothing is refitted.
+        """
+        added = self.hyperparameters_.inputs(X)
+        old = self.solution_
+        white = self._whiten(matern(distances(added, self._inputs)))
+        corner = inverse_factor(matern(distances(added, added)) - white.T @ white, PENDING_NOISE)
+        n = len(old.weights)
+        whitener = np.zeros((n + len(X),) * 2, order="F")
+        whitener[:n, :n], whitener[n:, n:] = old.whitener, corner
+        whitener[n:, :n] = -corner @ (white.T @ old.whitener)
+        believer = copy.copy(self)
+        believer._inputs = np.vstack([self._inputs, added])
+        believer.solution_ = Solution(whitener, np.r_[old.weights, np.zeros(len(X))], old.mean, old.variance)
+        return believer
+
+    def _whiten(self, correlations: Array) -> Array:
+        """L⁻¹kᵀ (n, k) for correlations (k, n), which it overwrites."""
+        return np.asarray(dtrmm(1.0, self.solution_.whitener, correlations.T, lower=True, overwrite_b=True))
+
+    def _learn(self, x: Array, y: Array) -> Hyperparameters:
+        """Maximise the posterior density of the hyperparameters."""
+        prior = Prior.for_features(x.shape[1])
+
+        def view(theta: Array) -> Hyperparameters:
+            return Hyperparameters(theta, self.warp_inputs, self.warp_output)
+
+        def loss(theta: Array) -> tuple[float, Array]:
+            value, gradient = negative_log_likelihood(view(theta), x, y)
+            penalty, penalty_gradient = prior.penalty(theta)
+            return value + penalty, gradient + penalty_gradient
+
+        if not np.ptp(y):
+            return view(prior.mean)
+        last = getattr(self, "hyperparameters_", None)
+        warm = last is not None and last.theta.shape == prior.mean.shape
+        start, steps = (last.theta, WARM_STEPS) if last and warm else (prior.mean, COLD_STEPS)
+        options = {"maxiter": steps, "ftol": 1e-4}
+        return view(
+            minimize(loss, start, jac=True, method="L-BFGS-B", bounds=prior.bounds, options=options).x
+        )

@@ -1,0 +1,133 @@
+"""What a study wants of its results, and the boundary between the user's units and minimised values."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+
+from mbmo.arrays import Array
+from mbmo.errors import InputError, is_number, listing, require
+from mbmo.trials.trial import State, Trial
+
+Bounds = tuple[float | None, float | None]
+
+MOST_OBJECTIVES = 20
+
+
+@dataclass(frozen=True)
+class Objective:
+    """`log` compares values by their ratio. `cost` marks the objective that measures time, in seconds.
+
+    Trials that are worse than `limit` are kept and modelled, but are not on the front.
+    """
+
+    direction: str = "min"
+    _: KW_ONLY
+    log: bool = False
+    cost: bool = False
+    limit: float | None = None
+
+    def __post_init__(self) -> None:
+        require(
+            self.direction in ("min", "max"), "an objective's direction", "'min' or 'max'", self.direction
+        )
+        require(not self.cost or self.direction == "min", "a cost's direction", "'min'", self.direction)
+        if self.limit is not None:
+            require(is_number(self.limit), "an objective's limit", "a finite number", self.limit)
+            require(not self.log or self.limit > 0, "a log-scaled objective's limit", "positive", self.limit)
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.direction == "min" else -1
+
+
+class Goals:
+    """The objectives and constraints of a study."""
+
+    def __init__(
+        self, objectives: Mapping[str, Objective | str], constraints: Mapping[str, Bounds] | None = None
+    ) -> None:
+        example = "a dict such as {'error': 'min', 'seconds': 'min'}"
+        require(isinstance(objectives, Mapping) and objectives, "objectives", example, objectives)
+        count = len(objectives)
+        require(count <= MOST_OBJECTIVES, "the number of objectives", f"at most {MOST_OBJECTIVES}", count)
+        self.objectives = {name: _read_objective(name, given) for name, given in objectives.items()}
+        costs = [name for name, objective in self.objectives.items() if objective.cost]
+        require(len(costs) <= 1, "cost=True", "on at most one objective", costs)
+        self.cost = costs[0] if costs else None
+
+        constraints = {} if constraints is None else constraints
+        example = "a dict such as {'memory': (None, 2e9)}"
+        require(isinstance(constraints, Mapping), "constraints", example, constraints)
+        self.constraints = {name: _read_bounds(name, given) for name, given in constraints.items()}
+        for name in self.constraints.keys() & self.objectives.keys():
+            raise InputError(f"constraint {name!r} is an objective; bound it with Objective(limit=...)")
+
+    def read(self, returned: Any) -> dict[str, Any]:
+        """What an objective returned, by name. One objective may be returned as a bare number."""
+        if len(self.objectives) == 1 and isinstance(returned, int | float):
+            returned = dict.fromkeys(self.objectives, returned)
+        names = [*self.objectives, *self.constraints]
+        complete = isinstance(returned, dict) and all(name in returned for name in names)
+        require(complete, "the objective's result", f"a dict with {listing(names)}", returned)
+        return dict(returned)
+
+    def fault(self, result: Mapping[str, Any]) -> str:
+        """Why a result cannot be used, if so."""
+        for name in [*self.objectives, *self.constraints]:
+            if not is_number(result[name]):
+                return f"{name} is {result[name]!r}, not a finite number"
+            if name in self.objectives and self.objectives[name].log and result[name] < 0:
+                return f"{name} is {result[name]!r}, which has no logarithm"
+        return ""
+
+    def accepts(self, trial: Trial) -> bool:
+        """Whether the trial is ok and within every limit and constraint."""
+        return (
+            trial.state == State.OK
+            and all(
+                objective.limit is None or objective.sign * (trial.values[name] - objective.limit) <= 0
+                for name, objective in self.objectives.items()
+            )
+            and all(low <= trial.extras[name] <= high for name, (low, high) in self.constraints.items())
+        )
+
+    def minimised(self, rows: Sequence[Mapping[str, float]]) -> Array:
+        """Values (n, m) in which lower is better, with log₁₀ applied. What a row lacks is NaN."""
+        columns = []
+        for name, objective in self.objectives.items():
+            column = np.array([row.get(name, np.nan) for row in rows], dtype=float)
+            if objective.log:
+                # A zero, as from a coarse clock, ranks just below the smallest positive value.
+                column = np.log10(np.maximum(column, column[column > 0].min(initial=1) / 2))
+            columns.append(objective.sign * column)
+        return np.column_stack(columns)
+
+    @property
+    def limits(self) -> dict[str, float]:
+        return {name: o.limit for name, o in self.objectives.items() if o.limit is not None}
+
+
+def _read_objective(name: str, given: Objective | str) -> Objective:
+    require(isinstance(name, str), "an objective's name", "a string", name)
+    reserved = name in ("number", "state", "finished", "message") or name.startswith("param_")
+    require(
+        not reserved, "an objective's name", "other than number, state, finished, message or param_*", name
+    )
+    if isinstance(given, Objective):
+        return given
+    require(given in ("min", "max"), f"objective {name!r}", "'min', 'max' or an mbmo.Objective", given)
+    return Objective(given)
+
+
+def _read_bounds(name: str, given: Bounds) -> tuple[float, float]:
+    accepted = "a pair (low, high) with low below high, one of which may be None"
+    is_pair = isinstance(given, tuple | list) and len(given) == 2
+    require(
+        is_pair and all(b is None or is_number(b) for b in given), f"constraint {name!r}", accepted, given
+    )
+    low, high = -math.inf if given[0] is None else given[0], math.inf if given[1] is None else given[1]
+    require(low < high, f"constraint {name!r}", accepted, given)
+    return low, high

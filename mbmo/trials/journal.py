@@ -1,0 +1,101 @@
+"""An append-only file of JSON lines with one writer at a time. docs/journal.md has the format."""
+
+import fcntl
+import json
+import os
+import socket
+from io import FileIO
+from pathlib import Path
+from typing import Any
+
+from mbmo.errors import InputError, RunError
+
+Record = dict[str, Any]
+
+FORMAT = "mbmo journal"
+VERSION = 1
+_HEADER = json.dumps({"format": FORMAT, "version": VERSION}).encode() + b"\n"
+
+
+class Journal:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path).expanduser().absolute()
+        self._file: FileIO | None = None
+        self._end = 0  # of the last whole line that this object has read or written
+
+    def read(self) -> list[Record]:
+        """All records. A torn last line, left by a driver that died while writing it, is not one."""
+        content = self.path.read_bytes()
+        self._end = content.rfind(b"\n") + 1
+        if _HEADER.startswith(content):
+            return []
+        header, *lines = content[: self._end].splitlines() or [b""]
+        self._check_header(header)
+        return [self._parse(line, number) for number, line in enumerate(lines, 2) if line.strip()]
+
+    def lock(self) -> None:
+        """Become the only writer. The system drops the lock when its holder dies, so none goes stale."""
+        if self._file is not None:
+            return
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            file = FileIO(self.path, "a+")
+        except OSError as error:
+            raise InputError(f"cannot open the journal {self.path}: {error.strerror}") from None
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            file.close()
+            raise RunError(f"the journal {self.path} is in use by {self._last_writer()}") from None
+        self._file = file
+
+    def unlock(self) -> None:
+        if self._file is not None:
+            self._file.close()
+            self._file = None
+
+    def append(self, *records: Record) -> None:
+        """Put records on the disk before returning."""
+        self.lock()
+        assert self._file is not None
+        self._file.seek(self._end)
+        tail = self._file.readall()
+        if b"\n" in tail:
+            self.unlock()
+            raise RunError(f"another study has written to {self.path} since this one read it; open it again")
+        if tail:
+            self._file.truncate(self._end)
+        lines = b"".join(json.dumps(record).encode() + b"\n" for record in records)
+        data = lines if self._end else _HEADER + lines
+        try:
+            written = 0
+            while written < len(data):
+                written += self._file.write(data[written:])
+            os.fsync(self._file.fileno())
+        except OSError as error:
+            self._file.truncate(self._end)
+            raise RunError(f"cannot write to the journal {self.path}: {error.strerror}") from None
+        self._end += len(data)
+
+    @staticmethod
+    def writer() -> Record:
+        return {"host": socket.gethostname(), "pid": os.getpid()}
+
+    def _last_writer(self) -> str:
+        writers = [record["writer"] for record in Journal(self.path).read() if "writer" in record]
+        if writers and writers[-1] == self.writer():
+            return "another Study in this process; finish its running trials or call its close()"
+        return "process {pid} on {host}".format(**writers[-1]) if writers else "another process"
+
+    def _check_header(self, line: bytes) -> None:
+        if FORMAT.encode() not in line:
+            raise InputError(f"{self.path} exists and is not an mbmo journal; choose another path")
+        version = self._parse(line, 1).get("version")
+        if version != VERSION:
+            raise InputError(f"{self.path} has format version {version}; this mbmo reads version {VERSION}")
+
+    def _parse(self, line: bytes, number: int) -> Record:
+        try:
+            return dict(json.loads(line))
+        except (ValueError, TypeError):
+            raise InputError(f"line {number} of the journal {self.path} is damaged") from None

@@ -1,0 +1,3 @@
+from mbmo.cli import main
+
+main()

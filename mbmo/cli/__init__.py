@@ -1,0 +1,30 @@
+"""The `mbmo` command: argument parsing and printing only."""
+
+import logging
+import signal
+import sys
+
+import typer
+
+from mbmo.cli.printing import Messages
+from mbmo.cli.tune import tune
+from mbmo.errors import InputError, MbmoError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(tune)
+
+
+@app.callback()
+def about() -> None:
+    """Model-based multi-objective hyperparameter tuning."""
+
+
+def main() -> None:
+    logging.getLogger("mbmo").addHandler(Messages())
+    # A batch system's request to stop gets the same orderly end as Ctrl-C.
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    try:
+        app()
+    except MbmoError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

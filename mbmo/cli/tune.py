@@ -1,0 +1,140 @@
+"""`mbmo tune`. The engine is imported inside the command, so that `--help` answers at once."""
+
+import re
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from mbmo.cli.printing import print_table
+from mbmo.errors import InputError, RunError
+
+if TYPE_CHECKING:
+    from mbmo.study import Study
+    from mbmo.tasks.task import Task
+
+DEMO_SECONDS = 15
+EXIT_INTERRUPTED = 130
+
+
+def tune(
+    data: Annotated[Path | None, Argument(help="A LIBSVM file or a table, plain or compressed.")] = None,
+    out: Annotated[Path | None, Option(help="The folder for the results. A study in it is resumed.")] = None,
+    demo: Annotated[bool, Option("--demo", help="Tune on scikit-learn's handwritten digits.")] = False,
+    test: Annotated[Path | None, Option(help="A test file, instead of a quarter of DATA.")] = None,
+    target: Annotated[str | None, Option(help="The column to predict, in a table with a header.")] = None,
+    groups: Annotated[
+        str | None, Option(help="A column whose equal values stay on one side of a split.")
+    ] = None,
+    drop: Annotated[
+        list[str] | None, Option(help="Columns that are not features, with commas between.")
+    ] = None,
+    solvers: Annotated[
+        str | None,
+        Option(
+            help="Among libsvm, smo, lasvm, cvm, bvm, svmperf, llsvm, klr and mlp.", show_default="all SVMs"
+        ),
+    ] = None,
+    metric: Annotated[str, Option(help="error, balanced-error or log-loss.")] = "error",
+    budget: Annotated[
+        int | None, Option(help="Evaluations in all.", show_default="100, if there is no time budget")
+    ] = None,
+    time_budget: Annotated[float | None, Option(metavar="SECONDS", help="Tuning time in all.")] = None,
+    trial_timeout: Annotated[
+        float | None,
+        Option(
+            metavar="SECONDS", help="Stop longer trials.", show_default="a tenth of the time budget, or 60"
+        ),
+    ] = None,
+    trial_memory: Annotated[
+        float | None, Option(metavar="BYTES", help="Stop larger trials, as in 4e9.")
+    ] = None,
+    method: Annotated[str, Option(help="ehvi, parego, sms-ego, eps-ego, mspot or random.")] = "ehvi",
+    batch_size: Annotated[int | None, Option(help="Propose and await this many trials at a time.")] = None,
+    seed: Annotated[int, Option(min=0, max=2**32 - 1, help="For the split and the search.")] = 0,
+    workers: Annotated[
+        int | None, Option(help="Local processes.", show_default="the available cores")
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Use this dask scheduler's workers.")
+    ] = None,
+) -> None:
+    """Find the trade-off between a classifier's error and its training time."""
+    if demo == (data is not None):
+        raise InputError("give either a data file or --demo")
+    if not demo and out is None:
+        raise InputError("give --out DIR, the folder for the results")
+    if workers is not None and scheduler is not None:
+        raise InputError("give either --workers or --scheduler")
+    if demo and (test or target or groups or drop):
+        raise InputError("--test, --target, --groups and --drop are for a data file, not for --demo")
+    if out and out.exists() and not out.is_dir():
+        raise InputError(f"--out must be a folder; {out} is a file")
+
+    from mbmo.methods import as_method
+    from mbmo.tasks.data import demo_dataset, read_dataset
+    from mbmo.tasks.folder import open_study, run_task
+    from mbmo.tasks.learners import SVMS, check_solvers
+    from mbmo.tasks.split import Split
+    from mbmo.tasks.task import Task, check_metric
+    from mbmo.tuning import INTERRUPTED, Plan
+    from mbmo.workers import as_workers
+
+    if demo and budget is None and time_budget is None:
+        time_budget = DEMO_SECONDS
+    try:  # before the data, which may take a while to read
+        plan = Plan(budget, time_budget, trial_timeout, trial_memory, batch_size)
+        chosen = check_solvers(SVMS if solvers is None else solvers.split(","))
+        check_metric(metric, chosen)
+        as_method(method)
+        given = workers if scheduler is None else scheduler
+        pool = as_workers(plan.default_workers if given is None else given)
+    except InputError as error:
+        raise InputError(
+            re.sub(r"^(\w+)(?= must)", lambda name: f"--{name[0].replace('_', '-')}", str(error))
+        ) from None
+
+    dropped = tuple(name for names in drop or [] for name in names.split(","))
+    dataset = read_dataset(data, test, target, groups, dropped) if data else demo_dataset()
+    print(dataset.describe(), file=sys.stderr)
+    task = Task(Split.of(dataset, seed), chosen, metric, seed)
+    sizes = ", ".join(f"{len(part.y):,} {name}" for name, part in vars(task.split).items())
+    print(f"rows: {sizes}", file=sys.stderr)
+
+    study = open_study(task, dataset, out, method)
+    if study.trials:
+        print(f"resuming {out} after {len(study.trials)} trials", file=sys.stderr)
+    run_task(study, task, plan, out, workers=pool, progress=True)
+    _print_results(study, task, out)
+    if study.stop_reason == INTERRUPTED:
+        raise typer.Exit(EXIT_INTERRUPTED)
+    if not study.front:
+        raise RunError("no trial gave a result; try a larger --time-budget or --trial-timeout")
+
+
+def _print_results(study: "Study", task: "Task", out: Path | None) -> None:
+    from mbmo.tuning.progress import summary
+
+    label = task.metric.replace("_", " ")
+    shown = "{:.4f}".format if task.metric == "log_loss" else "{:.2%}".format
+    rows = []
+    for trial in study.front:
+        params = dict(trial.params)
+        solver, share = params.pop("solver"), params.pop("share", 1)
+        losses = shown(trial.values[task.metric]), shown(trial.extras[f"test_{task.metric}"])
+        settings = " ".join(f"{k}={v:.3g}" if isinstance(v, float) else f"{k}={v}" for k, v in params.items())
+        rows.append(
+            [str(trial.number), *losses, f"{trial.values['seconds']:.4f}", solver, f"{share:.1%}", settings]
+        )
+    if rows:
+        print(f"\nPareto front of validation {label} against training time")
+        headers = ["trial", label, f"test {label}", "seconds", "solver", "rows", "parameters"]
+        print_table(headers, rows, text_columns=["solver", "parameters"])
+        validation, test = map(shown, task.baseline())
+        guess = "the classes' shares" if task.metric == "log_loss" else "the majority class"
+        print(f"Always predicting {guess}: {label} {validation}, test {label} {test}")
+    print(f"{summary(study)} | {study.stop_reason}")
+    if out:
+        print(f"Results are in {out}. To carry on, run the command again with a larger budget.")

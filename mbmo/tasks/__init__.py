@@ -1,0 +1,1 @@
+"""Tuning the shipped learners on a data file: error against training time."""

@@ -1,0 +1,96 @@
+"""The objective: fit a learner on a share of the training rows, and measure its loss and its time."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.dummy import DummyClassifier
+from sklearn.exceptions import ConvergenceWarning
+
+from mbmo.errors import InputError, listing, require
+from mbmo.space import Parameter, Params, Real, Space
+from mbmo.tasks.learners import DESCENT, check_solvers, learner_space, make_learner, usual_values
+from mbmo.tasks.metrics import METRICS
+from mbmo.tasks.split import Split
+from mbmo.trials import Objective
+from mbmo.workers import timed
+
+FEWEST_ROWS = 200
+
+
+def check_metric(metric: str, solvers: Sequence[str]) -> str:
+    """The metric's column name."""
+    name = metric.strip().lower().replace("-", "_").replace(" ", "_")
+    require(name in METRICS, "metric", f"one of {listing(METRICS)}", metric)
+    if name == "log_loss" and (unable := [solver for solver in solvers if solver not in DESCENT]):
+        raise InputError(
+            f"log_loss needs probabilities, which {listing(unable)} cannot give; "
+            f"choose solvers among {listing(DESCENT)}"
+        )
+    return name
+
+
+class Task:
+    """A picklable objective, with its space and objectives. With `subsample` off, every fit takes all rows."""
+
+    def __init__(
+        self,
+        split: Split,
+        solvers: Sequence[str],
+        metric: str = "error",
+        seed: int = 0,
+        subsample: bool = True,
+    ) -> None:
+        self.split, self.seed = split, seed
+        self.solvers = check_solvers(solvers)
+        self.metric = check_metric(metric, self.solvers)
+        self.objectives = {self.metric: Objective("min"), "seconds": Objective("min", log=True, cost=True)}
+        self.space: dict[str, Parameter] = learner_space(self.solvers)
+        self._rows, self._classes = len(split.training.y), len(np.unique(split.training.y))
+        self._least_share = max(min(FEWEST_ROWS, self._rows // 4), self._classes) / self._rows
+        if subsample and self._least_share < 1:
+            self.space["share"] = Real(self._least_share, 1, log=True)
+        self._seen: list[tuple[float, float]] = []
+
+    def __call__(self, params: Params) -> dict[str, float]:
+        model, seconds = self.fit(params)
+        loss = METRICS[self.metric](model, self.split.validation)
+        result = {self.metric: loss, "seconds": seconds}
+        # What this worker has beaten already cannot be on the front, so its test loss will never be shown.
+        if not any(other_loss < loss and other_seconds < seconds for other_loss, other_seconds in self._seen):
+            result[f"test_{self.metric}"] = METRICS[self.metric](model, self.split.test)
+            self._seen.append((loss, seconds))
+        return result
+
+    def fit(self, params: Params) -> tuple[Any, float]:
+        """The fitted learner, and the CPU seconds that the fit took."""
+        rows = self.split.training.head(max(round(params.get("share", 1) * self._rows), self._classes))
+        model = make_learner(params, self.seed)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), timed() as fit:
+            model.fit(rows.X, rows.y)
+        return model, fit.seconds
+
+    def prepare(self) -> None:
+        """Load each learner's code, compiled parts included, before any fit is timed."""
+        for params in self.first_guesses()[: len(self.solvers)]:
+            model, _ = self.fit(params | {"share": self._least_share / 4})
+            model.predict(self.split.validation.head(10).X)
+
+    def first_guesses(self) -> list[Params]:
+        """Usual settings for every learner on few rows: a front within the first second."""
+        X = self.split.training.head(5000).X
+        variance = (
+            X.multiply(X).mean(axis=0) - np.square(X.mean(axis=0)) if sparse.issparse(X) else X.var(axis=0)
+        ).sum()
+        usual = usual_values(gamma=float(np.clip(1 / max(variance, 1e-9), 2.0**-15, 2.0**15)))
+        space = Space(self.space)
+        guesses = [usual | {"solver": solver, "share": self._least_share} for solver in self.solvers]
+        return [space.check({name: guess[name] for name in guess if name in self.space}) for guess in guesses]
+
+    def baseline(self) -> tuple[float, float]:
+        """The validation and test losses of always predicting the majority class, or the classes' shares."""
+        split = self.split
+        model = DummyClassifier(strategy="prior").fit(split.training.X, split.training.y)
+        return METRICS[self.metric](model, split.validation), METRICS[self.metric](model, split.test)

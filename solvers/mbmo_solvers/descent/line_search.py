@@ -32,7 +32,8 @@ class LineSearch(BaseEstimator):
     growth : γ, the factor between one trial step and the next.
     armijo : θ. A step μ is accepted if F(y_{t−1}) − F(y_{t−1} + μd) ≥ μθ‖d‖².
     max_step : α_max, the largest step. A step of 1 is the base optimiser's own result.
-    interval : n_a, the number of epochs between searches.
+    interval : n_a, the number of epochs between searches. At a high learning rate prefer an even one,
+        over which the base optimiser's zigzag cancels.
     moments : what a jump does to the moments of momentum and Adam: "keep" them, "reset" them to
         zero, or "extrapolate" the first moment by the same step as the weights.
     """
@@ -48,10 +49,10 @@ class LineSearch(BaseEstimator):
     def __init__(
         self,
         *,
-        growth: float = 1.5,
+        growth: float = 2.0,
         armijo: float = 1e-4,
-        max_step: float = 2.0,
-        interval: int = 4,
+        max_step: float = 3.0,
+        interval: int = 2,
         moments: str = "keep",
     ) -> None:
         self.growth = growth

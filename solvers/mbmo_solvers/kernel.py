@@ -41,6 +41,10 @@ class Points:
     def dtype(self) -> np.dtype[Any]:
         return self.half_norms.dtype
 
+    def followed_by(self, other: "Points") -> "Points":
+        stack = np.concatenate if isinstance(self.rows, np.ndarray) else sparse.vstack
+        return Points(stack([self.rows, other.rows]), np.concatenate([self.half_norms, other.half_norms]))
+
     def astype(self, dtype: DTypeLike) -> "Points":
         return Points(self.rows.astype(dtype, copy=False), self.half_norms.astype(dtype, copy=False))
 

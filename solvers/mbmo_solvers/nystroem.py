@@ -18,8 +18,10 @@ from mbmo_solvers.kernel import (
     row_blocks,
     to_dense,
 )
+from mbmo_solvers.precision import cheapest_precision
 
-_KMEANS_ROWS = 50_000
+# More rows than this cost more than everything else, and give no better landmarks.
+_ROWS_PER_LANDMARK = 8
 _LLOYD_ITERATIONS = 10
 _EIGENVALUE_CUTOFF = 1e-5  # relative to the largest
 
@@ -42,10 +44,15 @@ class NystroemMap:
     def transform(self, X: Matrix, dtype: type = np.float64) -> Array:
         """The features of X, as (rows, features)."""
         points, landmarks = embed_both(X, self.landmarks, self.gamma)
+        if dtype == np.float32:
+            points = cheapest_precision(points, _EIGENVALUE_CUTOFF)
+            landmarks = landmarks.astype(points.dtype)
         whitening: Array = self.whitening.astype(dtype)
         features: Array = np.empty((len(points), whitening.shape[1]), dtype)
         for rows in row_blocks(len(points), len(landmarks)):
-            np.matmul(kernel(points[rows], landmarks).astype(dtype), whitening, out=features[rows])
+            np.matmul(
+                kernel(points[rows], landmarks).astype(dtype, copy=False), whitening, out=features[rows]
+            )
         return features
 
 
@@ -53,8 +60,8 @@ def kmeans_landmarks(X: Matrix, count: int, rng: np.random.Generator) -> Matrix:
     """`count` k-means centres of X, sparse if X is very sparse; X itself if it has no more rows than that."""
     if X.shape[0] <= count:
         return X.copy()
-    if X.shape[0] > max(_KMEANS_ROWS, count):
-        X = X[rng.choice(X.shape[0], max(_KMEANS_ROWS, count), replace=False)]
+    if X.shape[0] > _ROWS_PER_LANDMARK * count:
+        X = X[rng.choice(X.shape[0], _ROWS_PER_LANDMARK * count, replace=False)]
     shift = centre_of(X)
     X = X if shift is None else to_dense(X)
     points = embed(X, 0.5, shift).astype(np.float32)

@@ -10,12 +10,11 @@ Symbols used throughout this package, for one pair of classes:
     U, L    max{gᵢ: βᵢ < hiᵢ} and min{gᵢ: βᵢ > loᵢ}; β is optimal when U ≤ L
 """
 
-import math
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
@@ -27,11 +26,12 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mbmo_solvers.kernel import Array, Matrix, embed_both, kernel_product, scale_gamma
+from mbmo_solvers.svm.checks import Seed, canonical, check_parameter, generator
 from mbmo_solvers.svm.one_vs_one import class_scores, pair_problems
 
-Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None
 Pairs: TypeAlias = Iterable[tuple[Array, Array]]
 
+_WARM_UP_ROWS = 1100  # enough that no solver takes its short cut for small problems
 _PREDICTED_VALUES = 2**22  # per batch of rows, in its dense copy and in its margins
 _MOST_DENSE_PAIRS = 200  # with more, nearly all coefficients of a pair's model are zero
 
@@ -56,27 +56,31 @@ class KernelSVM(ClassifierMixin, BaseEstimator, ABC):
     C: float
     gamma: float | str
     random_state: Seed
-    # For each parameter that need not be a positive number: its type, and the other values it accepts.
-    _accepted: ClassVar[dict[str, tuple[type, tuple[Any, ...]]]] = {}
+    # Parameters are positive numbers. These have another type, or accept a word too.
+    _kinds: ClassVar[dict[str, tuple[type, str | None]]] = {"gamma": (Real, "scale")}
+    _quick_settings: ClassVar[dict[str, Any]] = {}  # for `warm_up`
+    _warns_at_cap: ClassVar[bool] = True
 
     @abstractmethod
     def _train(self, X: Matrix, pairs: Pairs, rng: np.random.Generator) -> tuple[Matrix, list[Solution]]:
         """Return the candidate basis vectors, and a solution on them for each pair's (rows, y)."""
 
     def fit(self, X: Matrix, y: ArrayLike) -> Self:
-        self._check_parameters()
-        rng = _generator(self.random_state)
+        for name, value in self.get_params(deep=False).items():
+            if name != "random_state":
+                check_parameter(name, value, *self._kinds.get(name, (Real, None)))
+        rng = generator(self.random_state)
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError(f"y must have two or more classes, got one class: {self.classes_[0]}")
-        X = _canonical(X)
+        X = canonical(X)
         self.gamma_ = scale_gamma(X) if self.gamma == "scale" else float(self.gamma)
 
         candidates, solutions = self._train(X, pair_problems(labels, len(self.classes_)), rng)
         self._store(candidates, solutions, np.bincount(labels))
-        if not self.converged_:
+        if self._warns_at_cap and not self.converged_:
             message = f"{self!r} stopped at a safety cap. A smaller C or a larger tol converges sooner."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
@@ -84,13 +88,23 @@ class KernelSVM(ClassifierMixin, BaseEstimator, ABC):
     def decision_function(self, X: Matrix) -> Array:
         """With two classes f(x), positive for `classes_[1]`. With more, each class's votes."""
         check_is_fitted(self)
-        X = _canonical(validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False))
+        X = canonical(validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False))
         height = max(1024, _PREDICTED_VALUES // max(X.shape[1], len(self.intercept_)))
         return np.concatenate([self._scores(X[row : row + height]) for row in range(0, X.shape[0], height)])
 
     def predict(self, X: Matrix) -> Array:
         scores = self.decision_function(X)
         return np.asarray(self.classes_[scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0) * 1])
+
+    @classmethod
+    def warm_up(cls) -> None:
+        """Load all machine code that `fit` and `predict` can need, so that a timed call does not."""
+        rng = np.random.default_rng(0)
+        y = np.arange(_WARM_UP_ROWS) % 2
+        X = rng.normal(size=(len(y), 2)) + 10 * y[:, None]
+        for far in (1, 1e6):  # One row far from the others calls for double precision.
+            X[0] *= far
+            cls().set_params(gamma=0.1, random_state=0, **cls._quick_settings).fit(X, y).predict(X[:1])
 
     def _scores(self, X: Matrix) -> Array:
         margins = kernel_product(*embed_both(X, self.basis_, self.gamma_), self.coef_by_pair_)
@@ -111,18 +125,6 @@ class KernelSVM(ClassifierMixin, BaseEstimator, ABC):
         traces = np.sign(class_sizes[later] - class_sizes[earlier]) * np.finfo(float).tiny
         self.intercept_ = np.array([s.bias for s in solutions]) + traces
 
-    def _check_parameters(self) -> None:
-        accepted = {"gamma": (Real, ("scale",)), **self._accepted}
-        for name, value in vars(self).items():
-            if name.endswith("_") or name.startswith("_") or name == "random_state":
-                continue
-            kind, others = accepted.get(name, (Real, ()))
-            is_number = isinstance(value, kind) and not isinstance(value, bool)
-            if not (0 < value < math.inf if is_number else isinstance(value, str | None) and value in others):
-                noun = "integer" if kind is Integral else "number"
-                choices = " or ".join([f"a positive {noun}", *map(repr, others)])
-                raise ValueError(f"{name} must be {choices}, got {value!r}")
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
@@ -131,6 +133,20 @@ class KernelSVM(ClassifierMixin, BaseEstimator, ABC):
 
 class SupportVectorSolver(KernelSVM):
     """A solver whose basis vectors are training rows."""
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        gamma: float | str = "scale",
+        tol: float | str = 1e-3,
+        cache_size: float = 1024,
+        random_state: Seed = None,
+    ) -> None:
+        self.C = C
+        self.gamma = gamma
+        self.tol = tol
+        self.cache_size = cache_size
+        self.random_state = random_state
 
     @abstractmethod
     def _solve(self, X: Matrix, y: Array, rng: np.random.Generator) -> Solution:
@@ -145,19 +161,3 @@ class SupportVectorSolver(KernelSVM):
                 Solution(rows[found.support[used]], found.beta[used], found.bias, found.converged)
             )
         return X, solutions
-
-
-def _generator(seed: Seed) -> np.random.Generator:
-    try:
-        return np.random.default_rng(seed.randint(2**31) if isinstance(seed, np.random.RandomState) else seed)
-    except (TypeError, ValueError):
-        accepted = "None, a non-negative integer, a Generator or a RandomState"
-        raise ValueError(f"random_state must be {accepted}, got {seed!r}") from None
-
-
-def _canonical(X: Matrix) -> Matrix:
-    """X, with sorted and distinct column numbers if it is sparse. The caller's matrix is left as it is."""
-    if sparse.issparse(X) and not X.has_canonical_format:
-        X = X.copy()
-        X.sum_duplicates()
-    return X

@@ -7,7 +7,7 @@ from libsvm import svm as library
 from scipy import sparse
 
 from mbmo_solvers.kernel import Array, Matrix
-from mbmo_solvers.svm.base import Seed, Solution, SupportVectorSolver
+from mbmo_solvers.svm.base import Solution, SupportVectorSolver
 
 
 class LibSVM(SupportVectorSolver):
@@ -16,20 +16,6 @@ class LibSVM(SupportVectorSolver):
     It stops when U − L < `tol`. `cache_size` is in megabytes. Nothing is random: `random_state` is
     there so that all solvers can be called alike.
     """
-
-    def __init__(
-        self,
-        C: float = 1.0,
-        gamma: float | str = "scale",
-        tol: float = 1e-3,
-        cache_size: float = 1024,
-        random_state: Seed = None,
-    ) -> None:
-        self.C = C
-        self.gamma = gamma
-        self.tol = tol
-        self.cache_size = cache_size
-        self.random_state = random_state
 
     def _solve(self, X: Matrix, y: Array, rng: np.random.Generator) -> Solution:
         settings = library.svm_parameter("-s 0 -t 2 -q")

@@ -1,0 +1,100 @@
+"""LIBSVM files: on each line a label, and then index:value for every feature that is not zero."""
+
+import io
+import re
+import textwrap
+from array import array
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+from sklearn.datasets import load_svmlight_file
+
+from mbmo.arrays import Array, Indices
+from mbmo.errors import InputError
+from mbmo.tasks.data.dataset import Dataset
+from mbmo.tasks.data.source import lines_of
+
+# Wider than the format, so that several labels, text labels or decimal commas get this format's message.
+_LINE = re.compile(r"[^\s,;]+(,\d+)*(?P<features>(\s+\w+:[^\s,;:]+(,\d+)?)*)")
+_ACCEPTED = "one number as the label and then index:number pairs, with rising indices below 2³¹"
+
+
+def is_libsvm(first_lines: list[str]) -> bool:
+    matches = [_LINE.fullmatch(text) for line in first_lines if (text := _without_comment(line))]
+    fitting = [match for match in matches if match]
+    return len(fitting) > len(matches) / 2 and any(match["features"] for match in fitting)
+
+
+def read_libsvm(path: Path, test: Path | None) -> Dataset:
+    """Only the indices that the training file uses become columns, so a huge index costs nothing."""
+    X, labels = _load(path)
+    indices = np.unique(X.indices)
+    if not len(indices):
+        raise InputError(f"{path} has no feature that is not zero")
+    held_out = _read_test(test, indices) if test else None
+    return Dataset(path.name, _columns(X, indices), labels, test=held_out, indices=indices)
+
+
+def _read_test(path: Path, indices: Indices) -> Dataset:
+    X, labels = _load(path)
+    own = np.unique(X.indices)
+    if len(own) and {own[0], indices[0]} == {0, 1} and own[-1] - own[0] == indices[-1] - indices[0]:
+        raise InputError(
+            f"{path} counts features from {own[0]}, and the training file from {indices[0]}; number them alike"
+        )
+    unknown = len(np.setdiff1d(own, indices))
+    notes = (f"left out {unknown:,} features that the training file never uses",) if unknown else ()
+    return Dataset(path.name, _columns(X, indices), labels, notes=notes, indices=indices)
+
+
+def _load(path: Path) -> tuple[sparse.csr_matrix, Array]:
+    """The rows, with the file's indices as they are, and the labels."""
+    rows = _Rows(path)
+    try:
+        X, labels = load_svmlight_file(rows, zero_based=True)
+    except InputError:
+        raise
+    except (ValueError, OverflowError) as error:
+        several = "," in rows.latest.split()[0]
+        cause = "it has several labels" if several else str(error).rstrip(".")
+        raise InputError(
+            f"{path}, line {rows.numbers[-1]}: cannot read {textwrap.shorten(rows.latest, 60)!r} ({cause}); "
+            f"a LIBSVM line has {_ACCEPTED}"
+        ) from None
+    with_bad_value = np.searchsorted(X.indptr, np.flatnonzero(~np.isfinite(X.data)), side="right") - 1
+    if len(bad := np.union1d(with_bad_value, np.flatnonzero(~np.isfinite(labels)))):
+        raise InputError(
+            f"{path}, line {rows.numbers[bad[0]]}: NaN or infinity; a LIBSVM file holds finite numbers only "
+            "(a table may have missing values)"
+        )
+    X.eliminate_zeros()
+    return X, labels
+
+
+def _columns(X: sparse.csr_matrix, indices: Indices) -> sparse.csr_matrix:
+    """X[:, indices], without the array as long as the highest index that SciPy would allocate."""
+    places = np.searchsorted(indices, X.indices).clip(max=len(indices) - 1)
+    values = np.where(indices[places] == X.indices, X.data, 0)
+    chosen = sparse.csr_matrix((values, places, X.indptr), shape=(X.shape[0], len(indices)))
+    chosen.eliminate_zeros()
+    return chosen
+
+
+def _without_comment(line: str) -> str:
+    return line.partition("#")[0].strip()
+
+
+class _Rows(io.BufferedIOBase):
+    """A file for scikit-learn to iterate over. It keeps the line numbers, which that reader's errors lack."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.numbers, self.latest = path, array("q"), ""
+
+    def __iter__(self) -> Iterator[bytes]:
+        for number, line in enumerate(lines_of(self.path), start=1):
+            if text := _without_comment(line):
+                self.numbers.append(number)
+                self.latest = text
+                yield text.encode()

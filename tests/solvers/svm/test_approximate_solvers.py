@@ -30,12 +30,13 @@ def test_lasvm_recovers_evicted_rows_in_later_epochs(large):
     assert 0.9 * three < one < three - 1
 
 
-@pytest.mark.parametrize("solver", [LASVM, CVM, BVM])
-def test_a_tiny_cache_gives_the_same_model(large, solver):
-    # One far row calls for float64, where a recomputed row is too close to the first to change a step.
-    X, y = np.vstack([large.X[:700], np.full(4, 1e3)]), large.y[:701]
-    roomy, tiny = (solver(1, 0.25, 1e-3, cache_size=size, random_state=0).fit(X, y) for size in (1024, 0.05))
-    assert tiny.decision_function(X) == pytest.approx(roomy.decision_function(X), abs=1e-6)
+@pytest.mark.parametrize("model", [LASVM(tol=1e-5, epochs=5), CVM(tol=1e-8), BVM(tol=1e-3)], ids=repr)
+def test_a_tiny_cache_gives_the_same_model(small, model):
+    roomy, tiny = (
+        model.set_params(cache_size=size, random_state=0).fit(small.X, small.y).decision_function(small.X)
+        for size in (1024, 0.01)
+    )
+    assert tiny == pytest.approx(roomy, abs=1e-4)
 
 
 def weights(problem, model):

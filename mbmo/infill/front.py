@@ -17,10 +17,11 @@ class Front:
     reference: Array  # (m,): worse values are worth nothing
     evaluations_left: int
     rng: np.random.Generator
+    enough: Array | float = -np.inf  # (m,): better values are worth no more
 
     @cached_property
     def boxes(self) -> Boxes:
-        return Boxes.below(self.values, self.reference, self.rng)
+        return Boxes.below(self.values, self.reference, self.rng).above(self.enough)
 
     def adding(self, values: Array) -> "Front":
         """The front if values (k, m) were observed too."""
@@ -32,6 +33,10 @@ class Front:
 
     def objective(self, j: int) -> "Front":
         """The front of one objective alone: its best value."""
+        enough = np.broadcast_to(self.enough, self.reference.shape)[[j]]
         return replace(
-            self, values=self.values[:, [j]].min(axis=0, keepdims=True), reference=self.reference[[j]]
+            self,
+            values=self.values[:, [j]].min(axis=0, keepdims=True),
+            reference=self.reference[[j]],
+            enough=enough,
         )

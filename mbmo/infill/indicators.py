@@ -1,6 +1,6 @@
 """Criteria for several objectives at once. l is a candidate's lower confidence bound, y a front point."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -29,10 +29,10 @@ class ExpectedHypervolumeImprovement:
 class AdditiveEpsilon:
     """The gain in the additive ε-indicator: min over y of maxⱼ (yⱼ − lⱼ)."""
 
-    bound: LCB = field(default_factory=LCB)
+    bound: LCB = LCB()
 
     def score(self, predictions: Predictions, front: Front) -> Array:
-        return epsilon_gain(self.bound.bounds(predictions), front.values)
+        return epsilon_gain(np.maximum(self.bound.bounds(predictions), front.enough), front.values)
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class HypervolumeContribution:
     εⱼ = (the front's range in j) / (front size + (1 − 2⁻ᵐ)·evaluations left) spreads the points.
     """
 
-    bound: LCB = field(default_factory=LCB)
+    bound: LCB = LCB()
 
     def score(self, predictions: Predictions, front: Front) -> Array:
         bounds = self.bound.bounds(predictions)

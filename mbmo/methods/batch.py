@@ -7,7 +7,7 @@ import numpy as np
 
 from mbmo.arrays import Array, Mask
 from mbmo.errors import require, require_methods
-from mbmo.infill import LCB, BulkSearch, Criterion, Front, InfillOptimizer, Mean, Predictions, Score
+from mbmo.infill import EI, LCB, BulkSearch, Criterion, Front, InfillOptimizer, Mean, Predictions, Score
 from mbmo.methods.history import History
 from mbmo.methods.modelling import Modeller, Models
 from mbmo.pareto import nondominated
@@ -22,7 +22,7 @@ MOST_FRONT_POINTS = 1000
 class ModelBased:
     """A method made of a criterion, a surrogate and an infill optimiser."""
 
-    criterion: Criterion
+    criterion: Criterion = EI()
     surrogate: Surrogate = field(default_factory=GaussianProcess)
     optimizer: InfillOptimizer = field(default_factory=BulkSearch)
 
@@ -45,11 +45,13 @@ class ModelBased:
 
     def fill_for_one_objective(self, batch: "Batch", n: int) -> None:
         """Ordinary EGO, in which each point's prediction is believed until its result is in."""
+        # A default that was chosen for several objectives explores too little in one.
+        criterion = EI() if self.criterion == type(self).criterion else self.criterion
         models, pending = batch.modeller.objectives(), batch.history.running
         front = batch.front(reference=np.array([2.0]))
         for _ in range(n):
             models, front = models.believing(pending), front.adding(medians(models, pending))
-            pending = batch.add_best(self.criterion, models.predict, front)
+            pending = batch.add_best(criterion, models.predict, front)
 
 
 class Batch:
@@ -69,7 +71,9 @@ class Batch:
         values = history.values[history.best] if history.feasible.any() else reference[None]
         if len(values) > MOST_FRONT_POINTS:
             values = self.rng.choice(values, MOST_FRONT_POINTS, replace=False)
-        return Front(values[nondominated(values)], reference, history.evaluations_left, self.rng)
+        return Front(
+            values[nondominated(values)], reference, history.evaluations_left, self.rng, history.enough
+        )
 
     def search(self, score: Score) -> Array:
         """The legal points (p, d) that are best by the score, among those that are new and likely to succeed."""

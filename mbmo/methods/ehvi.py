@@ -1,6 +1,6 @@
 """The default method: expected hypervolume improvement."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -18,7 +18,7 @@ MARGIN = 0.1  # of the reference point beyond the values, as a share of their ra
 class EHVI(ModelBased):
     """One model per objective. In a batch, each point's prediction is believed while the next is chosen."""
 
-    criterion: Criterion = field(default_factory=ExpectedHypervolumeImprovement)
+    criterion: Criterion = ExpectedHypervolumeImprovement()
 
     def fill(self, batch: Batch, n: int) -> None:
         history = batch.history

@@ -22,6 +22,7 @@ class History:
     failed: Array  # (f, d): no result, and none to be expected from another try
     timed_out: Array  # (t, d)
     at_least: Array  # (t, m): what each timeout shows of the objectives, −∞ for nothing
+    enough: Array  # (m,): better values are worth no more, −∞ if there is no such thing
     limits: Array  # (m,): worse values are of no use, ∞ for no limit
     violations: Array  # (n, q): by how much each constraint's bound is exceeded, negative within it
     taken: Indices  # the space's keys of every point that must not be proposed again
@@ -41,7 +42,7 @@ class History:
         """The rows of the front. While no trial is feasible, those that come closest."""
         if self.feasible.any():
             rows = np.flatnonzero(self.feasible)
-            return rows[nondominated(self.values[rows])]
+            return rows[nondominated(np.maximum(self.values[rows], self.enough))]
         excess = np.maximum(np.hstack([self.values - self.limits, self.violations]), 0)
         return np.flatnonzero(nondominated(excess))
 

@@ -4,7 +4,6 @@ import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy.special import ndtr
@@ -17,6 +16,8 @@ from mbmo.space import Space
 from mbmo.surrogates import GaussianProcess, Model, Surrogate
 
 MOST_ROWS = 500  # of each kind of trial: beyond this, a proposal's time no longer grows with the study
+GROWTH = 1.05  # of the study, before hyperparameters are worth learning again
+SCALARISED = "scalarised"  # this model has other weights each time, so it always learns them
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Modeller:
 
     def scalarised(self, values: Array, at_least: Array) -> Models:
         """A model of values (n,) at the ok trials, which are at least so much (t,) at the timeouts."""
-        return self._beyond_failures([self._fit("scalarised", values, at_least)])
+        return self._beyond_failures([self._fit(SCALARISED, values, at_least)])
 
     def chance(self, points: Array) -> Array:
         """The probability (k,) that a point gives a result, and one within the limits and constraints."""
@@ -68,43 +69,48 @@ class Modeller:
         exceeded |= np.isfinite(history.at_least).any(axis=0) & np.isfinite(history.limits)
         conditions = [(self._objective(int(j)), history.limits[j]) for j in np.flatnonzero(exceeded)]
         for j in np.flatnonzero((history.violations > 0).any(axis=0)):
-            conditions.append((self._fit(("constraint", j), history.violations[:, j]), 0.0))
+            conditions.append((self._fit(f"constraint {j}", history.violations[:, j]), 0.0))
         if len(history.failed):
             features = np.vstack([self._features, history.space.features(history.failed[-MOST_ROWS:])])
             failed = (np.arange(len(features)) >= len(self._features)).astype(float)
-            classifier = self._remembered("failure", GaussianProcess(warp_inputs=False, warp_output=False))
-            conditions.append((Model.fit(classifier, features, failed), 0.5))
+            classifier = GaussianProcess(warp_inputs=False, warp_output=False)
+            conditions.append((self._fitted("failure", classifier, features, failed), 0.5))
         return conditions
 
     def _objective(self, j: int) -> Model:
         if j not in self._objectives:
-            self._objectives[j] = self._fit(j, self._history.values[:, j], self._history.at_least[:, j])
+            self._objectives[j] = self._fit(
+                f"objective {j}", self._history.values[:, j], self._history.at_least[:, j]
+            )
         return self._objectives[j]
 
-    def _fit(self, name: Any, values: Array, at_least: Array | None = None) -> Model:
-        model = Model.fit(self._remembered(name, self._surrogate), self._features, values[self._rows])
+    def _fit(self, name: str, values: Array, at_least: Array | None = None) -> Model:
+        model = self._fitted(name, self._surrogate, self._features, values[self._rows])
         if at_least is None or not np.isfinite(at_least).any():
             return model
         # A timeout enters at the value that the finished trials suggest, given its lower bound.
         bounded = np.flatnonzero(np.isfinite(at_least))[-MOST_ROWS:]
         features = self._history.space.features(self._history.timed_out[bounded])
-        imputed = model.impute(features, at_least[bounded])
-        return model.refit(self._remembered((name, "with timeouts"), self._surrogate), features, imputed)
+        X, y = np.vstack([model.X, features]), np.r_[model.y, model.impute(features, at_least[bounded])]
+        return self._fitted(f"{name} with timeouts", self._surrogate, X, y)
 
     def _beyond_failures(self, members: list[Model]) -> Models:
         """Where trials fail the models stay unsure, which would draw the search there for ever."""
         return Models(self._history.space, members).believing(self._history.failed[-MOST_ROWS:])
 
-    def _remembered(self, name: Any, template: Surrogate) -> Surrogate:
-        """This model's own copy of the surrogate, which can start from its last fit."""
-        key = (id(self._surrogate), name)
-        if key not in self._history.memory:
-            surrogate: Any = copy.deepcopy(template)
-            if getattr(surrogate, "random_state", 0) is None:
-                surrogate.random_state = int(self._rng.integers(2**31))
-            self._history.memory[key] = surrogate
-        remembered: Surrogate = self._history.memory[key]
-        return remembered
+    def _fitted(self, name: str, template: Surrogate, X: Array, y: Array) -> Model:
+        """Each model has its own copy of the surrogate for the whole study, and starts from its last fit."""
+        history, key = self._history, (id(self._surrogate), name)
+        trials = len(history.points) + len(history.failed) + len(history.timed_out)
+        surrogate, trials_at_fit = history.memory.get(key) or (copy.deepcopy(template), 0)
+        if getattr(surrogate, "random_state", 0) is None:
+            surrogate.random_state = int(self._rng.integers(2**31))
+        if hasattr(surrogate, "update") and SCALARISED not in name and trials < GROWTH * trials_at_fit:
+            surrogate.update(X, y)
+        else:
+            surrogate.fit(X, y)
+            history.memory[key] = surrogate, trials
+        return Model(surrogate, X, y)
 
     def _informative_rows(self) -> Indices:
         """In a long study: the newest trials, those nearest the front, and a sample of the rest."""

@@ -1,6 +1,6 @@
 """MSPOT, with iterated hypervolume selection for a batch."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from mbmo.pareto import epsilon_gain
 class MSPOT(ModelBased):
     """Finds the trade-offs among the objectives' own criteria, and takes those that add most hypervolume."""
 
-    criterion: Criterion = field(default_factory=LCB)
+    criterion: Criterion = LCB()
 
     def fill(self, batch: Batch, n: int) -> None:
         # Hypervolume needs predictions in objective space, which expected improvements are not.

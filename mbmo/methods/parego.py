@@ -1,12 +1,12 @@
 """ParEGO, with diverse weight vectors for a batch."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
 from mbmo.arrays import Array
-from mbmo.infill import EI, Criterion, Front
+from mbmo.infill import Front
 from mbmo.methods.batch import Batch, ModelBased, medians
 
 RHO = 0.05
@@ -17,13 +17,11 @@ OVERSAMPLING = 5
 class ParEGO(ModelBased):
     """Each point of a batch has its own weights, and its own model of the objectives scalarised by them."""
 
-    criterion: Criterion = field(default_factory=EI)
-
     def fill(self, batch: Batch, n: int) -> None:
         history = batch.history
         bounded = np.isfinite(history.at_least).any(axis=1)
         for weights in diverse_weights(n, history.objectives, batch.rng):
-            values = tchebycheff(history.values, weights)
+            values = tchebycheff(np.maximum(history.values, history.enough), weights)
             at_least = np.where(bounded, tchebycheff(np.maximum(history.at_least, 0), weights), -np.inf)
             model = batch.modeller.scalarised(values, at_least)
             best = values[history.feasible].min(initial=values.max())

@@ -1,6 +1,6 @@
 """SMS-EGO and ε-EGO: an indicator of the lower confidence bound, with simulated evaluations for a batch."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -16,7 +16,7 @@ class _Simulated(ModelBased):
     The criterion is the bound for the method's indicator (`LCB` or `Mean`), or one that replaces it.
     """
 
-    criterion: Criterion = field(default_factory=LCB)
+    criterion: Criterion = LCB()
     indicator: ClassVar[type[HypervolumeContribution | AdditiveEpsilon]]
 
     def fill(self, batch: Batch, n: int) -> None:

@@ -57,6 +57,12 @@ class Boxes:
             self.floor,
         )._sampled(rng)
 
+    def above(self, least: Array | float) -> Self:
+        """Cut away what is better than `least` (m,) in any objective."""
+        lower = np.maximum(self.lower, least)
+        kept = (lower < self.upper).all(axis=1)
+        return type(self)(lower[kept], self.upper[kept], self.weights[kept], self.floor)
+
     def gain(self, improvement: Callable[[int, Array], Array]) -> Array:
         """The hypervolume (k,) that each of k candidates adds, given improvement(j, t) = ψⱼ(t) as (len(t), k)."""
         volumes = None

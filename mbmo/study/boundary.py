@@ -26,7 +26,7 @@ def history_of(
     if goals.cost and (ceiling := _cost_ceiling(goals, ok, too_slow, time_limit)):
         limits[goals.cost] = min(ceiling, limits.get(goals.cost, ceiling))
     bounds = [{goals.cost: t.cost_at_least} if goals.cost and t.cost_at_least else {} for t in timeouts]
-    rows = goals.minimised([*(trial.values for trial in ok), *bounds, limits])
+    rows = goals.minimised([*(trial.values for trial in ok), *bounds, goals.enough, limits])
     observed = rows[: len(ok)]
     rows = (rows - observed.min(axis=0)) / _nonzero(np.ptp(observed, axis=0))
 
@@ -40,7 +40,8 @@ def history_of(
         running=points_of(list(ledger.running.values())),
         failed=points_of(failed),
         timed_out=points_of(timeouts),
-        at_least=np.nan_to_num(rows[len(ok) : -1], nan=-np.inf),
+        at_least=np.nan_to_num(rows[len(ok) : -2], nan=-np.inf),
+        enough=np.nan_to_num(rows[-2], nan=-np.inf),
         limits=np.nan_to_num(rows[-1], nan=np.inf),
         violations=_violations(goals, ok),
         taken=ledger.space.keys(points),
@@ -59,9 +60,12 @@ def _cost_ceiling(
 ) -> float | None:
     """The cost beyond which a trial is stopped. CPU seconds fall short of the limit on a busy machine."""
     assert goals.cost
-    stopped_at = [t.cost_at_least for t in too_slow if t.cost_at_least and _cost_explains(t, goals)]
-    ceiling = min(stopped_at, default=time_limit)
-    return ceiling and max(ceiling, *(trial.values[goals.cost] for trial in ok))
+    ceilings = [t.cost_at_least for t in too_slow if t.cost_at_least and _cost_explains(t, goals)]
+    # A cost that is simulated, or in another unit, has nothing to do with the limit.
+    within_own_time = [t.values[goals.cost] <= 2 * ((t.finished or 0) - t.started) for t in ok]
+    if sum(within_own_time) < len(ok) / 2:
+        return None
+    return min([*ceilings, time_limit] if time_limit else ceilings, default=None)
 
 
 def _violations(goals: Goals, ok: list[Trial]) -> Array:

@@ -92,7 +92,7 @@ class Proposer:
         return started
 
     def _catch_up(self) -> None:
-        if unseen := self._ledger.trials[len(self._points) :]:
-            points = self._space.encode([trial.params for trial in unseen])
+        if unseen := self._ledger.configurations[len(self._points) :]:
+            points = self._space.encode(unseen)
             self._points = np.vstack([self._points, points])
             self._taken.update(self._space.keys(points).tolist())

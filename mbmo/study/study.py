@@ -119,7 +119,9 @@ class Study(Results):
         number = trial.number if isinstance(trial, Trial) else trial
         known = isinstance(number, Integral) and 0 <= number < len(trials)
         if known and isinstance(trial, Trial) and trial is not trials[number]:
-            mine, theirs = space.keys(space.encode([trials[number].params, space.check(trial.params)]))
+            mine, theirs = space.keys(
+                space.encode([self.ledger.configurations[number], space.check(trial.params)])
+            )
             known = mine == theirs
         require(known, "trial", "one that this study's ask() returned, or its number", trial)
         return trials[number]

@@ -40,13 +40,15 @@ class GaussianProcess:
         return f"GaussianProcess(warp_inputs={self.warp_inputs}, warp_output={self.warp_output})"
 
     def fit(self, X: Array, y: Array) -> Self:
-        self._low, self._span = float(y.min()), float(np.ptp(y)) or 1.0
-        y = (y - self._low) / self._span
         rows = np.linspace(0, len(y) - 1, min(len(y), MOST_LEARNING_ROWS)).astype(int)
-        self.hyperparameters_: Hyperparameters = self._learn(X[rows], y[rows])
+        self.hyperparameters_: Hyperparameters = self._learn(X[rows], self._scaled(y)[rows])
+        return self.update(X, y)
+
+    def update(self, X: Array, y: Array) -> Self:
+        """Fit other data with the hyperparameters of the last `fit`, in a small part of its time."""
         self._inputs = self.hyperparameters_.inputs(X)
         correlations = matern(distances(self._inputs, self._inputs))
-        z = self.hyperparameters_.outputs(y)
+        z = self.hyperparameters_.outputs(self._scaled(y))
         self.solution_ = Solution.of(correlations, self.hyperparameters_.noise, z)
         return self
 
@@ -84,6 +86,10 @@ class GaussianProcess:
         believer._inputs = np.vstack([self._inputs, added])
         believer.solution_ = Solution(whitener, np.r_[old.weights, np.zeros(len(X))], old.mean, old.variance)
         return believer
+
+    def _scaled(self, y: Array) -> Array:
+        self._low, self._span = float(y.min()), float(np.ptp(y)) or 1.0
+        return (y - self._low) / self._span
 
     def _whiten(self, correlations: Array) -> Array:
         """L⁻¹kᵀ (n, k) for correlations (k, n), which it overwrites."""

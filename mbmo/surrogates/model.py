@@ -14,7 +14,7 @@ from mbmo.surrogates.distributions import Distribution, Normal
 
 
 class Surrogate(Protocol):
-    """scikit-learn's regressor interface. It may add `distribution` and `believing`, as GaussianProcess does."""
+    """scikit-learn's regressor interface. GaussianProcess shows three optional methods."""
 
     def fit(self, X: Array, y: Array) -> Any:
         """Learn y (n,) from features X (n, f) in [0, 1]."""
@@ -41,11 +41,6 @@ class Model:
     X: Array
     y: Array
 
-    @classmethod
-    def fit(cls, surrogate: Surrogate, X: Array, y: Array) -> Self:
-        surrogate.fit(X, y)
-        return cls(surrogate, X, y)
-
     def predict(self, X: Array) -> Distribution:
         if hasattr(self.surrogate, "distribution"):
             prediction: Distribution = self.surrogate.distribution(X)
@@ -59,11 +54,10 @@ class Model:
             return self
         if hasattr(self.surrogate, "believing"):
             return type(self)(self.surrogate.believing(X), self.X, self.y)
-        return self.refit(copy.deepcopy(self.surrogate), X, self.predict(X).quantile(0))
-
-    def refit(self, surrogate: Surrogate, X: Array, y: Array) -> Self:
-        """A model of this one's data and more."""
-        return self.fit(surrogate, np.vstack([self.X, X]), np.r_[self.y, y])
+        believer, all_X = copy.deepcopy(self.surrogate), np.vstack([self.X, X])
+        all_y = np.r_[self.y, self.predict(X).quantile(0)]
+        believer.fit(all_X, all_y)
+        return type(self)(believer, all_X, all_y)
 
     def impute(self, X: Array, at_least: Array) -> Array:
         """The median (k,) of each prediction, given that the value is at least so much."""

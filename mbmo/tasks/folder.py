@@ -1,5 +1,6 @@
 """A run of a task, and the folder that holds its results."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,7 +17,9 @@ if TYPE_CHECKING:
 JOURNAL, TRIALS, FRONT = "journal.jsonl", "trials.csv", "front.csv"
 
 TIMEOUT_SHARE = 0.1  # of the time budget, so that one slow fit cannot eat the run
-TIMEOUT_WITHOUT_TIME_BUDGET = 60.0
+SLOWER_THAN_FRONT = 6
+LEAST_TIMEOUT = 1.0
+PLAIN_TIMEOUT = 60.0  # without a time budget
 
 
 def open_study(task: Task, dataset: Dataset, folder: Path | None, method: str = "ehvi") -> Study:
@@ -38,8 +41,13 @@ def open_study(task: Task, dataset: Dataset, folder: Path | None, method: str = 
 
 
 def with_default_timeout(plan: Plan) -> Plan:
-    default = plan.time_budget * TIMEOUT_SHARE if plan.time_budget else TIMEOUT_WITHOUT_TIME_BUDGET
-    return replace(plan, trial_timeout=plan.trial_timeout or default)
+    def timeout(study: Study) -> float:
+        """A fit far slower than the whole front seldom joins it. The allowance grows as the run goes on."""
+        slowest = max((trial.values["seconds"] for trial in study.front), default=math.inf)
+        allowance = max(SLOWER_THAN_FRONT * slowest, study.ledger.clock / 20, LEAST_TIMEOUT)
+        return min(allowance, plan.seconds * TIMEOUT_SHARE)
+
+    return replace(plan, trial_timeout=plan.trial_timeout or (timeout if plan.time_budget else PLAIN_TIMEOUT))
 
 
 def run_task(study: Study, task: Task, plan: Plan, folder: Path | None, **options: Any) -> None:

@@ -1,5 +1,7 @@
 """The objective: fit a learner on a share of the training rows, and measure its loss and its time."""
 
+import math
+import os
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -18,6 +20,8 @@ from mbmo.trials import Objective
 from mbmo.workers import timed
 
 FEWEST_ROWS = 200
+LADDER_STEP = 2.5  # between the rows of one first guess and the next
+INSTANT = 0.005  # seconds: below this a fit's time is mostly overhead and noise
 
 
 def check_metric(metric: str, solvers: Sequence[str]) -> str:
@@ -46,15 +50,21 @@ class Task:
         self.split, self.seed = split, seed
         self.solvers = check_solvers(solvers)
         self.metric = check_metric(metric, self.solvers)
-        self.objectives = {self.metric: Objective("min"), "seconds": Objective("min", log=True, cost=True)}
+        self.objectives = {
+            self.metric: Objective("min"),
+            "seconds": Objective("min", log=True, cost=True, enough=INSTANT),
+        }
         self.space: dict[str, Parameter] = learner_space(self.solvers)
         self._rows, self._classes = len(split.training.y), len(np.unique(split.training.y))
         self._least_share = max(min(FEWEST_ROWS, self._rows // 4), self._classes) / self._rows
         if subsample and self._least_share < 1:
             self.space["share"] = Real(self._least_share, 1, log=True)
+        self._smallest_guess = {guess["solver"]: guess for guess in reversed(self.first_guesses())}
+        self._warm: set[tuple[int, str]] = set()
         self._seen: list[tuple[float, float]] = []
 
     def __call__(self, params: Params) -> dict[str, float]:
+        self._warm_up(params["solver"])
         model, seconds = self.fit(params)
         loss = METRICS[self.metric](model, self.split.validation)
         result = {self.metric: loss, "seconds": seconds}
@@ -74,19 +84,22 @@ class Task:
 
     def prepare(self) -> None:
         """Load each learner's code, compiled parts included, before any fit is timed."""
-        for params in self.first_guesses()[: len(self.solvers)]:
-            model, _ = self.fit(params | {"share": self._least_share / 4})
-            model.predict(self.split.validation.head(10).X)
+        for solver in self.solvers:
+            self._warm_up(solver)
 
     def first_guesses(self) -> list[Params]:
-        """Usual settings for every learner on few rows: a front within the first second."""
+        """Usual settings for every learner on few rows, then for one on ever more: a whole front at once."""
         X = self.split.training.head(5000).X
         variance = (
             X.multiply(X).mean(axis=0) - np.square(X.mean(axis=0)) if sparse.issparse(X) else X.var(axis=0)
         ).sum()
         usual = usual_values(gamma=float(np.clip(1 / max(variance, 1e-9), 2.0**-15, 2.0**15)))
         space = Space(self.space)
-        guesses = [usual | {"solver": solver, "share": self._least_share} for solver in self.solvers]
+        steps = math.ceil(-math.log(self._least_share, LADDER_STEP)) if "share" in self.space else 0
+        least, *ladder = np.geomspace(self._least_share, 1, steps + 1).clip(self._least_share, 1)
+        climber = "smo" if "smo" in self.solvers else self.solvers[0]
+        guesses = [usual | {"solver": solver, "share": least} for solver in self.solvers]
+        guesses += [usual | {"solver": climber, "share": share} for share in ladder]
         return [space.check({name: guess[name] for name in guess if name in self.space}) for guess in guesses]
 
     def baseline(self) -> tuple[float, float]:
@@ -94,3 +107,10 @@ class Task:
         split = self.split
         model = DummyClassifier(strategy="prior").fit(split.training.X, split.training.y)
         return METRICS[self.metric](model, split.validation), METRICS[self.metric](model, split.test)
+
+    def _warm_up(self, solver: str) -> None:
+        """Once per process, since a forked one pays for each page of memory that it touches first."""
+        if (os.getpid(), solver) not in self._warm:
+            self._warm.add((os.getpid(), solver))
+            model, _ = self.fit(self._smallest_guess[solver] | {"share": self._least_share / 4})
+            model.predict(self.split.validation.head(10).X)

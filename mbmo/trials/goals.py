@@ -20,7 +20,8 @@ MOST_OBJECTIVES = 20
 class Objective:
     """`log` compares values by their ratio. `cost` marks the objective that measures time, in seconds.
 
-    Trials that are worse than `limit` are kept and modelled, but are not on the front.
+    Trials that are worse than `limit` are kept and modelled, but are not on the front. The search does not
+    try to do better than `enough`.
     """
 
     direction: str = "min"
@@ -28,15 +29,20 @@ class Objective:
     log: bool = False
     cost: bool = False
     limit: float | None = None
+    enough: float | None = None
 
     def __post_init__(self) -> None:
         require(
             self.direction in ("min", "max"), "an objective's direction", "'min' or 'max'", self.direction
         )
         require(not self.cost or self.direction == "min", "a cost's direction", "'min'", self.direction)
-        if self.limit is not None:
-            require(is_number(self.limit), "an objective's limit", "a finite number", self.limit)
-            require(not self.log or self.limit > 0, "a log-scaled objective's limit", "positive", self.limit)
+        for name, value in (("limit", self.limit), ("enough", self.enough)):
+            accepted = "a finite number, positive on a log scale"
+            legal = value is None or (is_number(value) and (value > 0 or not self.log))
+            require(legal, f"an objective's {name}", accepted, value)
+        if self.limit is not None and self.enough is not None:
+            better = self.sign * (self.enough - self.limit) < 0
+            require(better, "an objective's enough", f"better than its limit ({self.limit})", self.enough)
 
     @property
     def sign(self) -> int:
@@ -108,6 +114,10 @@ class Goals:
     @property
     def limits(self) -> dict[str, float]:
         return {name: o.limit for name, o in self.objectives.items() if o.limit is not None}
+
+    @property
+    def enough(self) -> dict[str, float]:
+        return {name: o.enough for name, o in self.objectives.items() if o.enough is not None}
 
 
 def _read_objective(name: str, given: Objective | str) -> Objective:

@@ -22,6 +22,9 @@ class Ledger:
     def __init__(self, space: Space, goals: Goals, seed: int, fingerprint: Mapping[str, Any]) -> None:
         self.space, self.goals, self.seed, self.fingerprint = space, goals, seed, plain(fingerprint)
         self.trials: list[Trial] = []
+        self.configurations: list[
+            Params
+        ] = []  # each trial's own params are the user's to change while it runs
         self.running: dict[int, Trial] = {}
         self.to_retry: dict[int, Trial] = {}  # lost, and not yet running again
         self.queue: deque[Params] = deque()  # configurations that the user wants evaluated next
@@ -82,7 +85,7 @@ class Ledger:
         if self.queue:
             return self.start(self.queue[0], queued=True)
         lost = next(iter(self.to_retry.values()), None)
-        return lost and self.start(lost.params, retry_of=lost.number)
+        return lost and self.start(self.configurations[lost.number], retry_of=lost.number)
 
     def end(self, trial: Trial, state: State, **ending: Any) -> None:
         self._record({"event": "end", "number": trial.number, "state": state, **ending})
@@ -120,7 +123,8 @@ class Ledger:
         elif record["event"] == "start":
             if record["number"] != len(self.trials):
                 raise IndexError(record["number"])
-            trial = Trial(record["number"], self._from_json(record["params"]), started=record["time"])
+            self.configurations.append(self._from_json(record["params"]))
+            trial = Trial(record["number"], dict(self.configurations[-1]), started=record["time"])
             self.trials.append(trial)
             self.running[trial.number] = trial
             if record.get("queued"):
@@ -131,6 +135,7 @@ class Ledger:
         elif record["event"] == "end":
             trial = self.trials[record["number"]]
             trial.state, trial.finished, trial.message = State(record["state"]), record["time"], ""
+            trial.params = dict(self.configurations[trial.number])
             vars(trial).update({name: record[name] for name in _ENDING if name in record})
             self.running.pop(trial.number, None)
             self.to_retry.pop(trial.number, None)

@@ -4,7 +4,7 @@ import logging
 import os
 import signal
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -60,7 +60,7 @@ def run(
     budget: int | None = None,
     time_budget: float | None = None,
     workers: Any = None,
-    trial_timeout: float | None = None,
+    trial_timeout: float | Callable[[Study], float] | None = None,
     trial_memory: float | None = None,
     batch_size: int | None = None,
     progress: bool = False,

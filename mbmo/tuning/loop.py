@@ -75,19 +75,30 @@ class Loop:
             logger.warning("waiting for a worker to join %s", self._pool)
         self._waiting = not slots
 
-        free, left = slots - len(self._submitted), self._evaluations_left
-        if self._plan.batch_size:
-            wanted = 0 if self._submitted or self._backlog else self._plan.batch_size
-        else:
-            wanted = free
-        if (n := int(min(wanted, left))) > 0 and not self._used_up:
-            known_left = int(left) if math.isfinite(left) else None
-            trials = self._study.ask(n, evaluations_left=known_left, time_limit=self._plan.trial_timeout)
-            self._used_up = len(trials) < n
-            self._backlog += trials
+        free = slots - len(self._submitted)
+        if free <= 0:
+            return
+        limits = self._plan.limits(self._study)
+        if not self._plan.batch_size:
+            self._ask(free, limits.seconds)
+        elif not self._submitted and not self._backlog:
+            self._ask(self._plan.batch_size, limits.seconds)
         for _ in range(min(free, len(self._backlog))):
-            self._submitted[self._pool.submit(self._backlog[0].params, self._plan.limits)] = self._backlog[0]
+            self._submitted[self._pool.submit(self._backlog[0].params, limits)] = self._backlog[0]
             self._backlog.popleft()
+
+    def _ask(self, wanted: int, timeout: float | None) -> None:
+        left = self._evaluations_left
+        if (n := int(min(wanted, left))) <= 0 or self._used_up:
+            return
+        seconds = min(timeout or math.inf, self._plan.seconds - self._study.ledger.clock)
+        trials = self._study.ask(
+            n,
+            evaluations_left=int(left) if math.isfinite(left) else None,
+            time_limit=max(seconds, TICK) if math.isfinite(seconds) else None,
+        )
+        self._used_up = len(trials) < n
+        self._backlog += trials
 
     def _collect(self, patience: float) -> None:
         if not self._submitted:

@@ -1,9 +1,11 @@
 """A run's budgets and limits."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from mbmo.errors import is_number, require, require_count, require_seconds
+from mbmo.study import Study
 from mbmo.workers import Limits, available_cores
 
 DEFAULT_BUDGET = 100
@@ -14,7 +16,7 @@ LEAST_ROUNDS = 8  # a model helps only if most trials start after others have en
 class Plan:
     budget: int | None = None
     time_budget: float | None = None
-    trial_timeout: float | None = None
+    trial_timeout: float | Callable[[Study], float] | None = None
     trial_memory: float | None = None
     batch_size: int | None = None
 
@@ -22,9 +24,10 @@ class Plan:
         for name in ("budget", "batch_size"):
             if getattr(self, name) is not None:
                 require_count(name, getattr(self, name))
-        for name in ("time_budget", "trial_timeout"):
-            if getattr(self, name) is not None:
-                require_seconds(name, getattr(self, name))
+        if self.time_budget is not None:
+            require_seconds("time_budget", self.time_budget)
+        if self.trial_timeout is not None and not callable(self.trial_timeout):
+            require_seconds("trial_timeout", self.trial_timeout)
         if self.trial_memory is not None:
             enough = is_number(self.trial_memory) and self.trial_memory >= 1e6
             require(enough, "trial_memory", "a number of bytes, at least 1e6", self.trial_memory)
@@ -37,9 +40,10 @@ class Plan:
     def seconds(self) -> float:
         return self.time_budget or math.inf
 
-    @property
-    def limits(self) -> Limits:
-        return Limits(self.trial_timeout, self.trial_memory)
+    def limits(self, study: Study) -> Limits:
+        """Those of the trials that start now."""
+        seconds = self.trial_timeout(study) if callable(self.trial_timeout) else self.trial_timeout
+        return Limits(seconds, self.trial_memory)
 
     @property
     def default_workers(self) -> int:

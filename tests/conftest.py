@@ -1,0 +1,54 @@
+import time
+
+import numpy as np
+import psutil
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, max_examples=50, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def drive():
+    """Run a study by hand, in synchronous batches."""
+
+    def drive(study, objective, rounds, batch=1):
+        for _ in range(rounds):
+            for trial in study.ask(batch):
+                try:
+                    result = objective(trial.params)
+                except RuntimeError as error:
+                    study.fail(trial, error)
+                else:
+                    study.tell(trial, result)
+        return study
+
+    return drive
+
+
+@pytest.fixture
+def eventually():
+    def eventually(condition, seconds=60):
+        deadline = time.monotonic() + seconds
+        while not condition():
+            assert time.monotonic() < deadline, "the condition never came true"
+            time.sleep(0.02)
+
+    return eventually
+
+
+@pytest.fixture
+def is_gone():
+    def is_gone(pid):
+        try:
+            return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    return is_gone

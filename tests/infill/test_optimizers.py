@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+
+import mbmo
+from mbmo.space import Space
+
+pytestmark = pytest.mark.parametrize(
+    "optimizer", [mbmo.BulkSearch(), mbmo.FocusSearch(), mbmo.NSGA2(40, 25)], ids=repr
+)
+
+
+def test_it_finds_the_best_point_of_a_mixed_space(optimizer, rng):
+    space = Space({"x": mbmo.Real(0, 1), "y": mbmo.Real(0, 1), "c": mbmo.Categorical(list("abcde"))})
+
+    def score(points):
+        x, y, c = space.snap(points).T
+        return -((x - 0.3) ** 2 + (y - 1) ** 2 + (np.abs(c - 0.7) > 0.01))[:, None]
+
+    (best,) = optimizer.search(score, space, rng.random((3, 3)), rng)
+    assert space.decode(best) == {
+        "x": pytest.approx(0.3, abs=0.03),
+        "y": pytest.approx(1, abs=0.03),
+        "c": "d",
+    }
+
+
+def test_it_finds_the_trade_offs_of_two_criteria(optimizer, rng):
+    def score(points):
+        return -np.column_stack([((points - end) ** 2).sum(axis=1) for end in ([0.2, 0.5], [0.8, 0.5])])
+
+    found = optimizer.search(
+        score, Space({"x": mbmo.Real(0, 1), "y": mbmo.Real(0, 1)}), rng.random((3, 2)), rng
+    )
+    assert len(found) >= 20
+    assert np.ptp(found[:, 0]) > 0.5
+    assert np.abs(found[:, 1] - 0.5).mean() < 0.03

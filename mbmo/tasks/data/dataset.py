@@ -17,7 +17,7 @@ LEAST_ROWS = 12
 MOST_CLASSES = 200  # the SVMs train one model for each pair
 MOST_FRACTIONAL_CLASSES = 20  # half stars can be classes; more values than this are measurements
 MOST_UNKNOWN_LABELS = 0.05  # of a test file's rows: more than rare classes explain
-CLASSES_SHOWN = 10
+ITEMS_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Dataset:
         classes, sizes = np.unique(self.labels, return_counts=True)
         lines = [
             f"{self.name}: {rows:,} rows, {columns:,} features ({kinds}), {len(classes)} classes",
-            f"classes: {_some([f'{_shown(c)} ({size:,})' for c, size in zip(classes, sizes, strict=True)])}",
+            f"classes: {first_few([f'{_shown(c)} ({size:,})' for c, size in zip(classes, sizes, strict=True)])}",
             *self.notes,
         ]
         if self.groups is not None:
@@ -88,8 +88,8 @@ def check_test_labels(name: str, labels: NDArray[Any], training: NDArray[Any]) -
         raise InputError(f"{name} has no labelled rows; a test file needs its labels")
     if unknown and (len(known) == 2 or sum(unknown.values()) > MOST_UNKNOWN_LABELS * len(labels)):
         raise InputError(
-            f"{name} has labels that the training file lacks: {_some(list(unknown))}; "
-            f"the training file has {_some(known)}"
+            f"{name} has labels that the training file lacks: {first_few(list(unknown))}; "
+            f"the training file has {first_few(known)}"
         )
 
 
@@ -99,7 +99,7 @@ def demo_dataset() -> Dataset:
 
 def _digest(values: NDArray[Any]) -> bytes:
     """The same for equal values, whatever their type in memory. Adding zero turns −0 into 0."""
-    if values.dtype.kind in "OU":
+    if values.dtype.kind in "OTU":
         return hashlib.sha256(json.dumps(values.tolist()).encode()).digest()
     numbers = np.nan_to_num(values.astype("<f8") + 0.0, copy=False, nan=np.inf)  # NaN has many bit patterns
     return hashlib.sha256(numbers.data).digest()
@@ -109,6 +109,6 @@ def _shown(label: Any) -> str:
     return repr(str(label)) if isinstance(label, str) else f"{label:.15g}"
 
 
-def _some(items: list[str]) -> str:
-    more = len(items) - CLASSES_SHOWN
-    return ", ".join(items[:CLASSES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
+def first_few(items: list[str]) -> str:
+    more = len(items) - ITEMS_SHOWN
+    return ", ".join(items[:ITEMS_SHOWN]) + (f" and {more:,} more" if more > 0 else "")

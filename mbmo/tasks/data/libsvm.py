@@ -13,7 +13,7 @@ from sklearn.datasets import load_svmlight_file
 
 from mbmo.arrays import Array, Indices
 from mbmo.errors import InputError
-from mbmo.tasks.data.dataset import Dataset
+from mbmo.tasks.data.dataset import Dataset, check_labels
 from mbmo.tasks.data.source import lines_of
 
 # Wider than the format, so that several labels, text labels or decimal commas get this format's message.
@@ -30,6 +30,7 @@ def is_libsvm(first_lines: list[str]) -> bool:
 def read_libsvm(path: Path, test: Path | None) -> Dataset:
     """Only the indices that the training file uses become columns, so a huge index costs nothing."""
     X, labels = _load(path)
+    check_labels(str(path), labels)
     indices = np.unique(X.indices)
     if not len(indices):
         raise InputError(f"{path} has no feature that is not zero")

@@ -24,7 +24,7 @@ def preprocessor(dataset: Dataset) -> Any:
         return _table_preprocessor(X, dataset.category_columns)
     if not sparse.issparse(X):
         return MinMaxScaler()
-    if _stays_sparse(*X.shape, filled=X.nnz):
+    if _stays_sparse(X.shape[0], X.shape[1], filled=X.nnz):
         return MaxAbsScaler()
     return make_pipeline(FunctionTransformer(sparse.csr_matrix.toarray), MinMaxScaler(copy=False))
 

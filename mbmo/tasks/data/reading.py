@@ -4,7 +4,10 @@ from itertools import islice
 from pathlib import Path
 
 from mbmo.errors import InputError
-from mbmo.tasks.data.dataset import Dataset, check_labels, check_test_labels
+from mbmo.tasks.data.cells import Cells
+from mbmo.tasks.data.dataset import Dataset, check_test_labels
+from mbmo.tasks.data.declared import read_arff, read_parquet
+from mbmo.tasks.data.delimited import read_delimited
 from mbmo.tasks.data.libsvm import is_libsvm, read_libsvm
 from mbmo.tasks.data.source import FORMATS, lines_of, opened
 
@@ -19,15 +22,26 @@ def read_dataset(
     drop: tuple[str, ...] = (),
 ) -> Dataset:
     """The file's rows, and the test file's with the same columns. Bad input raises `InputError`."""
-    for each in filter(None, (path, test)):
-        _format(each)
-    if target or groups or drop:
-        raise InputError(f"--target, --groups and --drop are for tables; {path} is a LIBSVM file")
-    dataset = read_libsvm(path, test)
-    check_labels(str(path), dataset.labels)
+    if test and (_format(path) == "LIBSVM") != (_format(test) == "LIBSVM"):
+        raise InputError(f"{path} and {test} must both be LIBSVM files or both be tables")
+    if _format(path) == "LIBSVM":
+        if target or groups or drop:
+            raise InputError(f"--target, --groups and --drop are for tables; {path} is a LIBSVM file")
+        dataset = read_libsvm(path, test)
+    else:
+        from mbmo.tasks.data.table import table_dataset
+
+        cells = _read_cells(path, target)
+        dataset = table_dataset(cells, _read_cells(test, target) if test else None, target, groups, drop)
     if dataset.test:
         check_test_labels(str(test), dataset.test.labels, dataset.labels)
     return dataset
+
+
+def _read_cells(path: Path, target: str | None) -> Cells:
+    readers = {"ARFF": read_arff, "Parquet": read_parquet}
+    reader = readers.get(_format(path))
+    return reader(path) if reader else read_delimited(path, target)
 
 
 def _format(path: Path) -> str:

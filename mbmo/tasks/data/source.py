@@ -10,7 +10,7 @@ from xopen import xopen
 
 from mbmo.errors import InputError
 
-MOST_BYTES = 4 * 10**9
+MOST_BYTES = 2 * 10**9
 LONGEST_LINE = 10**8
 FORMATS = "LIBSVM, CSV, TSV, ARFF and Parquet files, plain or compressed with gzip, bzip2, xz or zstd"
 

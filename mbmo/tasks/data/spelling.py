@@ -1,0 +1,45 @@
+"""The ways in which people write one number, category or name."""
+
+import re
+import unicodedata
+
+MISSING = frozenset(
+    ["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "Null", "\\N"]
+)
+
+
+def _number_pattern(mark: str, separator: str) -> re.Pattern[str]:
+    thousands = rf"[1-9]\d{{0,2}}(?:[{separator} '’]\d{{3}})+"
+    digits = rf"(?:{thousands}|\d+)(?:[{mark}]\d*)?|[{mark}]\d+"
+    return re.compile(
+        rf"(?P<sign>[-+]?)(?P<currency>[$€£¥₹]?) ?(?P<digits>[-+]?(?:{digits})(?:[eE][-+]?\d+)?)"
+        r" ?(?P<unit>[^\d.,+-]{0,10})"
+    )
+
+
+_NUMBERS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+_AS_PYTHON = {".": str.maketrans("", "", ", '’"), ",": str.maketrans(",", ".", ". '’")}
+
+
+def quantity(text: str, mark: str) -> tuple[float, str] | None:
+    """The number and its unit or currency, if the text is one with this decimal mark."""
+    match = _NUMBERS[mark].fullmatch(unicodedata.normalize("NFKC", text).replace("−", "-"))
+    if not match:
+        return None
+    value = float(match["digits"].translate(_AS_PYTHON[mark]))
+    return -value if match["sign"] == "-" else value, match["currency"] + match["unit"]
+
+
+def fitting_marks(text: str) -> str:
+    """The decimal marks under which the text is a number: both for 12 or 1.234, and none for a word."""
+    return "".join(mark for mark in _NUMBERS if quantity(text, mark))
+
+
+def name_key(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().strip()
+
+
+def category_key(text: str) -> str:
+    """The same for "Yes", "yes" and "yes.". In codes of one or two letters, such as Aa and AA, case counts."""
+    plain = unicodedata.normalize("NFKC", text).removesuffix(".") or text
+    return plain.casefold() if len(plain) > 2 or plain.casefold() == "no" else plain

@@ -1,0 +1,36 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+from mbmo.tasks.data import Dataset, demo_dataset, preprocessor
+
+
+def preprocessor_of(features):
+    return preprocessor(Dataset("data", features, np.zeros(features.shape[0])))
+
+
+def test_a_table_is_filled_scaled_and_encoded_by_the_fitted_rows_alone():
+    table = pd.DataFrame({"x": [2, 6, np.nan, 10], "colour": pd.Categorical(["red", "", "red", "pink"])})
+    fitted = preprocessor_of(table).fit(table[:3])
+    assert fitted.transform(table).tolist() == [[0, 0, 0, 1], [1, 0, 1, 0], [0.5, 1, 0, 1], [2, 0, 0, 0]]
+    assert b"mbmo" not in pickle.dumps(fitted)
+
+
+@pytest.mark.parametrize(
+    ("features", "is_sparse"),
+    [
+        (demo_dataset().features, False),
+        (sparse.csr_matrix(np.eye(50) * 7), False),
+        (sparse.csr_matrix(np.arange(4000.0).reshape(2, 2000)), False),
+        (sparse.csr_matrix(sparse.eye(2000) * 7), True),
+        (pd.DataFrame({"a": pd.Categorical(list("abc"))}), False),
+        (pd.DataFrame({"a": pd.Categorical(map(str, range(2000))), "x": np.arange(2000.0)}), True),
+    ],
+)
+def test_only_wide_or_large_rows_of_mostly_zeros_stay_sparse(features, is_sparse):
+    X = preprocessor_of(features).fit_transform(features)
+    assert X.format == "csr" if is_sparse else isinstance(X, np.ndarray)
+    assert (X.dtype, X.min(), X.max()) == (np.float64, 0, pytest.approx(1))

@@ -1,0 +1,242 @@
+import numpy as np
+import pytest
+
+from mbmo.errors import InputError
+from mbmo.tasks.data import cells, read_dataset
+from mbmo.tasks.data import table as table_module
+
+
+def changed(rows, column, change):
+    return [rows[0], *([*row[:column], change(row[column]), *row[column + 1 :]] for row in rows[1:])]
+
+
+def with_column(rows, name, values):
+    return [[str(value), *row] for value, row in zip([name, *values], rows, strict=True)]
+
+
+def lines(rows, separator=","):
+    return [separator.join(row) for row in rows]
+
+
+def european(text):
+    return f"{float(text):,.2f}".translate(str.maketrans(",.", ".,"))
+
+
+def test_values_labels_and_description(table, rows):
+    dataset = read_dataset(table(rows), target="bought")
+    assert dataset.features.iloc[1].tolist() == [27, 1037.25, "green"]
+    assert dataset.labels.tolist() == ["no", "yes"] * 15
+    assert dataset.describe().splitlines() == [
+        "data.csv: 30 rows, 3 features (2 numeric, 1 categorical), 2 classes",
+        "  classes: 'no' (15), 'yes' (15)",
+        "  target: 'bought'",
+    ]
+
+
+def test_the_checksum_is_fixed_because_journals_hold_it(table, rows):
+    assert read_dataset(table(rows), target="bought").checksum() == "67e4d5baa410f8f4"
+
+
+SAVED = {
+    "tabs": lambda rows: lines(rows, "\t"),
+    "bars": lambda rows: lines(rows, "|"),
+    "aligned": lambda rows: ["".join(f"{cell:>10}" for cell in row) for row in rows],
+    "spaces around cells": lambda rows: lines(rows, " , "),
+    "quotes": lambda rows: lines([[f'"{cell}"' for cell in row] for row in rows], ", "),
+    "windows": lambda rows: [f"{line}\r" for line in ["\ufeff" + lines(rows)[0], *lines(rows)[1:]]],
+    "empty rows": lambda rows: [text for line in lines(rows) for text in (line, "", "  ", ",,,")],
+    "title": lambda rows: ["Sales, by colour", "", *lines(rows)],
+    "padded title": lambda rows: ["Sales,,,", "Target,bought,,", *lines(rows)],
+    "trailing separator": lambda rows: [f"{line}," for line in lines(rows)],
+    "capital header": lambda rows: [lines(rows)[0].upper(), *lines(rows)[1:]],
+    "years as names": lambda rows: ["2023,2024,colour,bought", *lines(rows)[1:]],
+    "column order": lambda rows: lines([row[::-1] for row in rows]),
+    "decimal comma": lambda rows: lines(changed(rows, 1, lambda text: text.replace(".", ",")), ";"),
+    "thousands points": lambda rows: lines(changed(rows, 1, european), ";"),
+    "currency": lambda rows: lines(changed(rows, 1, lambda text: f'"${float(text):,.2f}"')),
+    "unit": lambda rows: lines(changed(rows, 0, lambda text: f"{text} years")),
+    "category spelling": lambda rows: lines([rows[0], [*rows[1][:2], "RED.", "No"], *rows[2:]]),
+    "total": lambda rows: [*lines(rows), "Total,46203.75,,"],
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_another_way_of_saving_gives_the_same(write, table, rows, way):
+    clean = read_dataset(table(rows), target="bought")
+    assert read_dataset(write(SAVED[way](rows)), target="bought").checksum() == clean.checksum()
+
+
+@pytest.mark.parametrize("title", [[], [["A title"]]])
+def test_without_a_header_the_last_column_is_the_target(table, rows, title):
+    clean = read_dataset(table(rows), target="bought")
+    bare = table(title + changed(rows, 1, european)[1:], separator=";")
+    assert read_dataset(bare).checksum() == clean.checksum()
+    assert list(read_dataset(bare, target="3", drop=("1",)).features) == ["column 2", "column 4"]
+
+
+def test_commas_in_every_cell_are_decimal_marks(write):
+    dataset = read_dataset(write([f"{i},5;{i % 7},25;{i % 2}" for i in range(20)]))
+    assert dataset.features.iloc[3].tolist() == [3.5, 3.25]
+
+
+@pytest.mark.parametrize("header", ["age,pay,colour,bought", "2023,2024,colour,bought", "0,1,2,3"])
+def test_a_header_needs_a_target(table, rows, header):
+    with pytest.raises(InputError, match=r"has a header.*--target"):
+        read_dataset(table([[header], *rows[1:]]))
+
+
+def test_a_header_above_text_only(table, rows):
+    words = [row[2:] for row in rows]
+    assert len(read_dataset(table(words[1:])).labels) == 30
+    with pytest.raises(InputError, match="has a header"):
+        read_dataset(table(words))
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("old,1.5,red,no", ", column 'age': 'old' is not a number"),
+        ("21,1.5 kg,red,no", ", column 'pay': '1.5 kg' is not a number"),
+        ('21,"1,5",red,no', ", column 'pay': '1,5' is not a number"),
+        ("2_1,1.5,red,no", ", column 'age': '2_1' is not a number"),
+        ("21,inf,red,no", ", column 'pay': 'inf' is not finite"),
+        ("21,red,no", " starts with '21' and has 3 cells"),
+        ("21,1,5,red,no", " starts with '21' and has 5 cells"),
+        ('21,1.5,red,"no', ": unexpected end of data"),
+    ],
+)
+def test_a_bad_row_is_named(write, rows, line, message):
+    with pytest.raises(InputError, match=f"data.txt, line 6{message}"):
+        read_dataset(write(["", *lines(rows[:4]), line, *lines(rows[4:])]), target="bought")
+
+
+@pytest.mark.parametrize("cell", ["1.{}00", "1,{}00"])
+def test_an_unclear_decimal_mark_is_refused_unless_another_column_shows_it(table, rows, cell):
+    unclear = with_column([row[2:] for row in rows], "size", [cell.format(i % 7) for i in range(30)])
+    with pytest.raises(InputError, match="decimal mark or a thousands separator"):
+        read_dataset(table(unclear, separator=";"), target="bought")
+    shown = with_column(unclear, "rate", [f"0,{i % 5}" for i in range(30)])
+    dataset = read_dataset(table(shown, separator=";"), target="bought")
+    assert dataset.features["size"][1] == (1100 if "." in cell else 1.1)
+
+
+def test_numbers_never_become_categories_in_silence(table, rows):
+    doors = with_column(rows, "doors", ["2", "3", "4", "4", "more"] * 6)
+    assert "read as categories: 'doors'" in read_dataset(table(doors), target="bought").describe()
+    dashes = with_column([rows[0], *rows[1:] * 10], "fee", ["-"] * 275 + list(range(25)))
+    with pytest.raises(InputError, match="'-' is not a number"):
+        read_dataset(table(dashes), target="bought")
+
+
+def test_missing_values_and_labels(table, rows):
+    rows[1][0], rows[2][0], rows[3][2], rows[30][3] = "", "n/a", "?", "NA"
+    dataset = read_dataset(table(rows), target="bought")
+    assert np.flatnonzero(dataset.features["age"].isna()).tolist() == [0, 1]
+    assert "missing values: 'age' (2), 'colour' (1)" in dataset.notes
+    assert "rows left out for lack of a label: 1, the first at line 31" in dataset.notes
+
+
+def test_short_codes_keep_their_case(table, rows):
+    dataset = read_dataset(table(with_column(rows, "gene", ["AA", "Aa", "aa"] * 10)), target="gene")
+    assert dataset.labels[:3].tolist() == ["AA", "Aa", "aa"]
+
+
+def test_dates(table, rows):
+    days = [f"1970-01-{day:02}" for day in range(1, 31)]
+    dataset = read_dataset(table(with_column(rows, "day", days)), target="bought")
+    assert dataset.features["day"].tolist() == list(range(30))
+    with pytest.raises(InputError, match="'01/02/2024' is not a date like 2024-01-31"):
+        read_dataset(table(with_column(rows, "day", ["01/02/2024", "03/02/2024"] * 15)), target="bought")
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "reason"),
+    [
+        ("number", range(100, 130), "an identifier"),
+        ("customerID", [i**4 for i in range(30)], "an identifier"),
+        ("house_id", [i * 2 // 3 for i in range(30)], "an identifier, perhaps meant for --groups"),
+        ("name", [f"person {i}" for i in range(30)], "an identifier or free text"),
+        ("outcome", [5, 7] * 14 + ["", ""], "a copy of the target"),
+        ("country", ["Peru"] * 30, "one value throughout"),
+        ("remark", [""] * 30, "empty"),
+        ("paid", [i**4 for i in range(30)], None),
+        ("store_id", [1, 2, 3] * 10, None),
+        ("hint", [0, 1] * 14 + [1, 1], None),
+    ],
+)
+def test_columns_that_are_left_out(table, rows, name, values, reason):
+    dataset = read_dataset(table(with_column(rows, name, values)), target="bought")
+    assert (name in dataset.features) == (reason is None)
+    assert dataset.notes[1:] == ((f"left out ({reason}): {name!r}",) if reason else ())
+
+
+def test_groups_and_drop(table, rows):
+    rows[1][0] = "a dropped column may hold anything"
+    dataset = read_dataset(table(rows), target="bought", groups="Colour", drop=("AGE",))
+    assert list(dataset.features) == ["pay"]
+    assert dataset.groups.tolist() == [0, 1, 2] * 10
+    rows[2][2] = ""
+    with pytest.raises(InputError, match=r"line 3, column 'colour'.*no group"):
+        read_dataset(table(rows), target="bought", groups="colour", drop=("age",))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"target": "sold"}, "no column 'sold' for --target; its columns are 'age', 'pay'"),
+        ({"target": "pay"}, "continuous target"),
+        ({"target": "bought", "drop": ("size",)}, "no column 'size' for --drop"),
+        ({"target": "bought", "groups": "bought"}, "cannot also be named"),
+        ({"target": "bought", "drop": ("age", "pay", "colour")}, "no column to learn from"),
+    ],
+)
+def test_bad_options(table, rows, options, message):
+    with pytest.raises(InputError, match=message):
+        read_dataset(table(rows), **options)
+
+
+def test_a_test_file_is_matched_to_the_training_file(table, rows):
+    test = [
+        ["Bought", "extra", "COLOUR", "pay", "age"],
+        ["YES.", "x", "Red", "1.5", "?"],
+        ["no", "x", "pink", "2", "3"],
+    ]
+    held_out = read_dataset(table(rows), table(test, "test.csv"), target="bought").test
+    assert held_out.labels.tolist() == ["yes", "no"]
+    assert held_out.features.iloc[1].tolist() == [3, 2, "pink"]
+    assert held_out.notes == ("categories that the training file lacks: 'colour' (1)",)
+    by_place = read_dataset(table(rows), table(rows[1:], "test.csv"), target="bought")
+    assert by_place.test.checksum() == by_place.checksum()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda rows: [row[1:] for row in rows], "no column 'age' to match that of data.csv"),
+        (lambda rows: [row[1:] for row in rows[1:]], "has 3 columns"),
+        (
+            lambda rows: changed(rows, 3, lambda label: label[0]),
+            "labels that the training file lacks: 'n', 'y'",
+        ),
+        (lambda rows: changed(rows, 0, lambda _: "old"), "'old' is not a number"),
+    ],
+)
+def test_a_test_file_that_does_not_match(table, rows, change, message):
+    with pytest.raises(InputError, match=f"test.csv.*{message}"):
+        read_dataset(table(rows), table(change(rows), "test.csv"), target="bought")
+
+
+@pytest.mark.parametrize(
+    ("module", "limit"), [(cells, "MOST_COLUMNS"), (cells, "MOST_CELLS"), (table_module, "MOST_CATEGORIES")]
+)
+def test_limits(table, rows, monkeypatch, module, limit):
+    monkeypatch.setattr(module, limit, 2)
+    with pytest.raises(InputError, match=r"limit (is|of) 2\b"):
+        read_dataset(table(rows), target="bought")
+
+
+def test_repeated_names_and_prose_are_refused(table, write, rows):
+    with pytest.raises(InputError, match="several columns named 'age'"):
+        read_dataset(table(with_column(rows, "age", range(30))), target="bought")
+    with pytest.raises(InputError, match="neither a LIBSVM file"):
+        read_dataset(write(["one", "two", "three"]))

@@ -14,14 +14,18 @@ from numpy.typing import NDArray
 
 from mbmo.arrays import Array, Mask
 from mbmo.tasks.data.cells import Cells, Texts
+from mbmo.tasks.data.dataset import LARGEST_NUMBER
 from mbmo.tasks.data.spelling import category_key, fitting_marks, quantity
 
 SAMPLE = 200  # cells that a column is judged by
 FEW_VALUES = 20
 STRAY_SHARE = 0.02  # words rarer than this among numbers are mistakes, not categories
 _DATE = re.compile(
-    r"\d{1,4}([-/.])\d\d?\1\d{1,4}\b|\d\d?[- ][A-Za-z]{3,9}[- ]\d\d|[A-Za-z]{3,9} \d\d?, \d{4}"
+    r"\d{4}([-/.])\d\d?\1\d\d?(?![\d.])"  # 2024-01-31
+    r"|\d\d?([-/])\d\d?\2\d\d|\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d$"  # 1/31/24, 31.01.2024
+    r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d\d|[A-Za-z]{3,9} \d\d?, \d{4}"  # 31 Jan 2024, Jan 31, 2024
 )
+_FRACTION = re.compile(r"\d[.,]\d")
 _OR_DROP = "or leave the column out with --drop"
 
 
@@ -48,16 +52,7 @@ class Columns:
             return Kind.DATES
         if _plain_numbers(np.array(sample, dtype=texts.dtype)) is not None:
             return Kind.NUMBERS
-        codes, spellings = distinct(present)
-        units = [_unit(text) for text in _sample(spellings)]
-        mostly_numbers = units.count(None) < len(units) / 2
-        if len(spellings) > FEW_VALUES:
-            return Kind.NUMBERS if mostly_numbers else Kind.CATEGORIES
-        rows_by_unit = Counter(np.array(units, dtype=object)[codes])
-        unit, rows = rows_by_unit.most_common(1)[0]
-        if unit is not None and len(codes) - rows <= max(1, STRAY_SHARE * len(codes)):
-            return Kind.NUMBERS
-        return Kind.MIXED if "" in rows_by_unit or mostly_numbers else Kind.CATEGORIES
+        return _kind_of_words_and_numbers(present)
 
     def are_plain_numbers(self, name: str) -> bool:
         """Whether every cell is a number, without a unit."""
@@ -78,9 +73,9 @@ class Columns:
         numbers = np.full(len(texts), np.nan)
         plain = _plain_numbers(texts[present]) if self._mark == "." else None
         numbers[present] = self._written_numbers(name)[present] if plain is None else plain
-        if (infinite := np.isinf(numbers)).any():
+        if (infinite := abs(numbers) > LARGEST_NUMBER).any():
             raise self.cells.fault(
-                name, infinite, "is not finite; leave the cell empty if the value is unknown"
+                name, infinite, f"is beyond ±{LARGEST_NUMBER}; empty the cell if it has no value"
             )
         return numbers
 
@@ -136,6 +131,21 @@ def distinct(texts: Texts) -> tuple[NDArray[np.intp], NDArray[Any]]:
     """Each cell's code, and the text of each code, in the order in which they appear."""
     codes, spellings = pd.factorize(texts.astype(object))
     return codes, spellings
+
+
+def _kind_of_words_and_numbers(texts: Texts) -> Kind:
+    """NUMBERS means that any word among them is a mistake, which reading the column will point out."""
+    codes, spellings = distinct(texts)
+    sample = _sample(spellings)
+    units = [_unit(text) for text in sample]
+    mostly_numbers = units.count(None) < len(units) / 2
+    if len(spellings) > FEW_VALUES:
+        fractions = sum(bool(_FRACTION.search(text)) for text in sample) > len(sample) / 2
+        return Kind.NUMBERS if mostly_numbers else Kind.MIXED if fractions else Kind.CATEGORIES
+    unit, rows = Counter(np.array(units, dtype=object)[codes]).most_common(1)[0]
+    if unit is not None and len(codes) - rows <= max(1, STRAY_SHARE * len(codes)):
+        return Kind.NUMBERS
+    return Kind.MIXED if mostly_numbers or "" in units else Kind.CATEGORIES
 
 
 def _plain_numbers(texts: Texts) -> Array | None:

@@ -13,6 +13,7 @@ from sklearn.datasets import load_digits
 from mbmo.arrays import Indices
 from mbmo.errors import InputError
 
+LARGEST_NUMBER = 1e300  # beyond it, sums and ranges overflow
 LEAST_ROWS = 12
 MOST_CLASSES = 200  # the SVMs train one model for each pair
 MOST_FRACTIONAL_CLASSES = 20  # half stars can be classes; more values than this are measurements

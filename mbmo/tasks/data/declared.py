@@ -52,11 +52,13 @@ def read_parquet(path: Path) -> Cells:
         with opened(path) as source, copy.open("wb") as sink:
             shutil.copyfileobj(source, sink)
         try:
-            table = database.read_parquet(str(copy), hive_partitioning=False)
-            result = table.select("coalesce(COLUMNS(*)::VARCHAR, '')")
+            table = "read_parquet(?, hive_partitioning = false)"
+            [(height,)] = database.execute(f"SELECT count(*) FROM {table}", [str(copy)]).fetchall()
+            result = database.execute(f"SELECT coalesce(COLUMNS(*)::VARCHAR, '') FROM {table}", [str(copy)])
+            names = [column[0] for column in result.description]
             batches = iter(lambda: result.fetchmany(1000), [])
             rows: Iterator[Row] = enumerate(chain.from_iterable(batches), start=1)
-            return Cells.of(path, table.columns, rows, len(table), counted_in="row")
+            return Cells.of(path, names, rows, height, counted_in="row")
         except duckdb.Error as error:
             cause = str(error).splitlines()[0].replace(str(copy), path.name)
             raise InputError(f"cannot read {path} as a Parquet file: {cause}") from None

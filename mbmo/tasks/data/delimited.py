@@ -22,7 +22,8 @@ def read_delimited(path: Path, target: str | None) -> Cells:
     rows = _rows(path, separator)
     head = list(islice(rows, FIRST_ROWS))
     trimmed = [_trimmed(cells) for _, cells in head]
-    width = _commonest(map(len, trimmed))
+    usual = _commonest(len(cells) for _, cells in head)
+    width = max((len(_trimmed(cells)) for _, cells in head if len(cells) == usual), default=0)
     if width < 2:
         raise InputError(
             f"{path} is neither a LIBSVM file (label index:value ...) nor a table of two or more columns, "

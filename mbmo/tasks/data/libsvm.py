@@ -13,11 +13,11 @@ from sklearn.datasets import load_svmlight_file
 
 from mbmo.arrays import Array, Indices
 from mbmo.errors import InputError
-from mbmo.tasks.data.dataset import Dataset, check_labels
+from mbmo.tasks.data.dataset import LARGEST_NUMBER, Dataset, check_labels
 from mbmo.tasks.data.source import lines_of
 
 # Wider than the format, so that several labels, text labels or decimal commas get this format's message.
-_LINE = re.compile(r"[^\s,;]+(,\d+)*(?P<features>(\s+\w+:[^\s,;:]+(,\d+)?)*)")
+_LINE = re.compile(r"[^\s,;\"]+(,\d+)*(?P<features>(\s+\w+:[^\s,;:]+(,\d+)?)*)")
 _ACCEPTED = "one number as the label and then index:number pairs, with rising indices below 2³¹"
 
 
@@ -64,11 +64,13 @@ def _load(path: Path) -> tuple[sparse.csr_matrix, Array]:
             f"{path}, line {rows.numbers[-1]}: cannot read {textwrap.shorten(rows.latest, 60)!r} ({cause}); "
             f"a LIBSVM line has {_ACCEPTED}"
         ) from None
-    with_bad_value = np.searchsorted(X.indptr, np.flatnonzero(~np.isfinite(X.data)), side="right") - 1
+    with_bad_value = (
+        np.searchsorted(X.indptr, np.flatnonzero(~(abs(X.data) <= LARGEST_NUMBER)), side="right") - 1
+    )
     if len(bad := np.union1d(with_bad_value, np.flatnonzero(~np.isfinite(labels)))):
         raise InputError(
-            f"{path}, line {rows.numbers[bad[0]]}: NaN or infinity; a LIBSVM file holds finite numbers only "
-            "(a table may have missing values)"
+            f"{path}, line {rows.numbers[bad[0]]}: NaN or infinity; a LIBSVM file holds numbers within "
+            f"±{LARGEST_NUMBER} only (a table may have missing values)"
         )
     X.eliminate_zeros()
     return X, labels

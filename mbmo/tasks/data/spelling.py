@@ -12,7 +12,7 @@ def _number_pattern(mark: str, separator: str) -> re.Pattern[str]:
     thousands = rf"[1-9]\d{{0,2}}(?:[{separator} '’]\d{{3}})+"
     digits = rf"(?:{thousands}|\d+)(?:[{mark}]\d*)?|[{mark}]\d+"
     return re.compile(
-        rf"(?P<sign>[-+]?)(?P<currency>[$€£¥₹]?) ?(?P<digits>[-+]?(?:{digits})(?:[eE][-+]?\d+)?)"
+        rf"(?P<sign>[-+]?)(?P<currency>[$€£¥₹]|USD|EUR|GBP|CHF|) ?(?P<digits>[-+]?(?:{digits})(?:[eE][-+]?\d+)?)"
         r" ?(?P<unit>[^\d.,+-]{0,10})"
     )
 
@@ -23,7 +23,10 @@ _AS_PYTHON = {".": str.maketrans("", "", ", '’"), ",": str.maketrans(",", ".",
 
 def quantity(text: str, mark: str) -> tuple[float, str] | None:
     """The number and its unit or currency, if the text is one with this decimal mark."""
-    match = _NUMBERS[mark].fullmatch(unicodedata.normalize("NFKC", text).replace("−", "-"))
+    plain = unicodedata.normalize("NFKC", text).replace("−", "-")
+    if plain.startswith("(") and plain.endswith(")"):  # as accountants write a loss
+        plain = f"-{plain[1:-1]}"
+    match = _NUMBERS[mark].fullmatch(plain)
     if not match:
         return None
     value = float(match["digits"].translate(_AS_PYTHON[mark]))

@@ -99,7 +99,7 @@ def test_a_header_above_text_only(table, rows):
         ("21,1.5 kg,red,no", ", column 'pay': '1.5 kg' is not a number"),
         ('21,"1,5",red,no', ", column 'pay': '1,5' is not a number"),
         ("2_1,1.5,red,no", ", column 'age': '2_1' is not a number"),
-        ("21,inf,red,no", ", column 'pay': 'inf' is not finite"),
+        ("21,inf,red,no", ", column 'pay': 'inf' is beyond"),
         ("21,red,no", " starts with '21' and has 3 cells"),
         ("21,1,5,red,no", " starts with '21' and has 5 cells"),
         ('21,1.5,red,"no', ": unexpected end of data"),
@@ -126,6 +126,18 @@ def test_numbers_never_become_categories_in_silence(table, rows):
     dashes = with_column([rows[0], *rows[1:] * 10], "fee", ["-"] * 275 + list(range(25)))
     with pytest.raises(InputError, match="'-' is not a number"):
         read_dataset(table(dashes), target="bought")
+
+
+def test_accountants_numbers(table, rows):
+    dataset = read_dataset(
+        table(with_column(rows, "gain", ["EUR 2.5", "(EUR 4)", "-EUR 1"] * 10)), target="bought"
+    )
+    assert dataset.features["gain"][:3].tolist() == [2.5, -4, -1]
+
+
+def test_a_last_column_that_is_mostly_empty(write):
+    dataset = read_dataset(write([f"{i % 2},{i % 7},{'' if i % 5 else i}" for i in range(20)]), target="1")
+    assert dataset.features["column 3"].dropna().tolist() == [0, 5, 10, 15]
 
 
 def test_missing_values_and_labels(table, rows):
@@ -160,6 +172,7 @@ def test_dates(table, rows):
         ("country", ["Peru"] * 30, "one value throughout"),
         ("remark", [""] * 30, "empty"),
         ("paid", [i**4 for i in range(30)], None),
+        ("version", ["1.0.3", "1.2.10", "10.0.0.3"] * 10, None),
         ("store_id", [1, 2, 3] * 10, None),
         ("hint", [0, 1] * 14 + [1, 1], None),
     ],

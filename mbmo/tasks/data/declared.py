@@ -52,6 +52,7 @@ def read_parquet(path: Path) -> Cells:
         with opened(path) as source, copy.open("wb") as sink:
             shutil.copyfileobj(source, sink)
         try:
+            database.execute("SET enable_progress_bar = false")  # it would print to standard output
             table = "read_parquet(?, hive_partitioning = false)"
             [(height,)] = database.execute(f"SELECT count(*) FROM {table}", [str(copy)]).fetchall()
             result = database.execute(f"SELECT coalesce(COLUMNS(*)::VARCHAR, '') FROM {table}", [str(copy)])

@@ -1,3 +1,4 @@
+from .benchmark.comparison import bench
 from .errors import InputError, MbmoError, RunError
 from .infill import (
     EI,
@@ -49,6 +50,7 @@ __all__ = [
     "State",
     "Study",
     "Trial",
+    "bench",
     "run",
     "timed",
     "tune",

@@ -6,12 +6,14 @@ import sys
 
 import typer
 
+from mbmo.cli.bench import bench
 from mbmo.cli.printing import Messages
 from mbmo.cli.tune import tune
 from mbmo.errors import InputError, MbmoError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command()(tune)
+for command in (tune, bench):
+    app.command()(command)
 
 
 @app.callback()

@@ -1,6 +1,5 @@
 """`mbmo tune`. The engine is imported inside the command, so that `--help` answers at once."""
 
-import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from mbmo.cli.options import SchedulerOption, WorkersOption, chosen_workers, named_as_options
 from mbmo.cli.printing import print_table
 from mbmo.errors import InputError, RunError
 
@@ -54,20 +54,14 @@ def tune(
     method: Annotated[str, Option(help="ehvi, parego, sms-ego, eps-ego, mspot or random.")] = "ehvi",
     batch_size: Annotated[int | None, Option(help="Propose and await this many trials at a time.")] = None,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="For the split and the search.")] = 0,
-    workers: Annotated[
-        int | None, Option(help="Local processes.", show_default="the available cores")
-    ] = None,
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Use this dask scheduler's workers.")
-    ] = None,
+    workers: WorkersOption = None,
+    scheduler: SchedulerOption = None,
 ) -> None:
     """Find the trade-off between a classifier's error and its training time."""
     if demo == (data is not None):
         raise InputError("give either a data file or --demo")
     if not demo and out is None:
         raise InputError("give --out DIR, the folder for the results")
-    if workers is not None and scheduler is not None:
-        raise InputError("give either --workers or --scheduler")
     if demo and (test or target or groups or drop):
         raise InputError("--test, --target, --groups and --drop are for a data file, not for --demo")
     if out and out.exists() and not out.is_dir():
@@ -84,17 +78,13 @@ def tune(
 
     if demo and budget is None and time_budget is None:
         time_budget = DEMO_SECONDS
-    try:  # before the data, which may take a while to read
+    with named_as_options():  # before the data, which may take a while to read
         plan = Plan(budget, time_budget, trial_timeout, trial_memory, batch_size)
         chosen = check_solvers(SVMS if solvers is None else solvers.split(","))
         check_metric(metric, chosen)
         as_method(method)
-        given = workers if scheduler is None else scheduler
+        given = chosen_workers(workers, scheduler)
         pool = as_workers(plan.default_workers if given is None else given)
-    except InputError as error:
-        raise InputError(
-            re.sub(r"^(\w+)(?= must)", lambda name: f"--{name[0].replace('_', '-')}", str(error))
-        ) from None
 
     dropped = tuple(name for names in drop or [] for name in names.split(","))
     dataset = read_dataset(data, test, target, groups, dropped) if data else demo_dataset()

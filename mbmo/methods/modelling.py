@@ -4,6 +4,7 @@ import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtr
@@ -102,6 +103,7 @@ class Modeller:
         """Each model has its own copy of the surrogate for the whole study, and starts from its last fit."""
         history, key = self._history, (id(self._surrogate), name)
         trials = len(history.points) + len(history.failed) + len(history.timed_out)
+        surrogate: Any
         surrogate, trials_at_fit = history.memory.get(key) or (copy.deepcopy(template), 0)
         if getattr(surrogate, "random_state", 0) is None:
             surrogate.random_state = int(self._rng.integers(2**31))

@@ -1,0 +1,117 @@
+"""The whole comparison: many runs on workers, each stored as it ends."""
+
+import json
+import os
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import asdict, astuple, dataclass
+from itertools import product
+from pathlib import Path
+from time import sleep
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from rich.console import Console
+from rich.progress import track
+
+from mbmo.arrays import Array
+from mbmo.benchmark import statistics
+from mbmo.benchmark.charts import box_plots
+from mbmo.benchmark.problems import PROBLEMS
+from mbmo.benchmark.protocol import BASELINES, BATCH_SIZES, OPTIMIZERS, VARIANTS, Run
+from mbmo.errors import InputError, RunError, listing, require, require_count
+from mbmo.trials import Outcome, State
+from mbmo.workers import Limits, Workers, as_workers, available_cores
+
+METHODS = (*VARIANTS, *BASELINES)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    indicators: pd.DataFrame  # a row per run
+    medians: pd.DataFrame  # a row per problem, method and batch size
+    tests: pd.DataFrame
+
+
+def bench(
+    out: str | os.PathLike[str],
+    *,
+    problems: Sequence[str] = tuple(PROBLEMS),
+    methods: Sequence[str] = METHODS,
+    points: Sequence[int] = BATCH_SIZES,
+    replications: int = 20,
+    optimizer: str = "fast",
+    workers: Any = None,
+    progress: bool = False,
+) -> Comparison:
+    """Compare the methods on the test problems, and write tables and box plots to the folder `out`.
+
+    Runs that are in the folder already are not repeated. `optimizer="published"` takes focus search, and
+    NSGA-II for MSPOT. `workers` is as for `tune`.
+    """
+    for name, given, known in (("problems", problems, PROBLEMS), ("methods", methods, METHODS)):
+        require(given and set(given) <= set(known), name, f"among {listing(known)}", given)
+    require(optimizer in OPTIMIZERS, "optimizer", f"one of {listing(OPTIMIZERS)}", optimizer)
+    require_count("replications", replications)
+    require(points, "points", "a list of batch sizes", points)
+    for size in points:
+        require_count("points", size)
+    workers = as_workers(available_cores() if workers is None else workers)
+
+    folder = Path(out)
+    try:
+        (folder / "runs").mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make the folder {folder}: {error.strerror}") from None
+    paths = {}
+    for replication, problem, method, size in product(range(replications), problems, methods, points):
+        run = Run(problem, method, 1 if method in BASELINES else size, replication, optimizer)
+        paths[run] = folder / "runs" / f"{'-'.join(map(str, astuple(run)))}.json"
+
+    missing = [run for run, path in paths.items() if not path.exists()]
+    results = _fronts(missing, workers)
+    for run, front in track(
+        results, "runs", len(missing), console=Console(stderr=True), disable=not progress
+    ):
+        partial = paths[run].with_suffix(".partial")  # so that a run is stored whole or not at all
+        partial.write_text(json.dumps(front))
+        partial.replace(paths[run])
+    return _summarise({run: np.array(json.loads(path.read_text())) for run, path in paths.items()}, folder)
+
+
+def _fronts(runs: Sequence[Run], workers: Workers) -> Iterator[tuple[Run, Any]]:
+    """Each run's front, in the order in which they end."""
+    waiting = deque(runs)
+    running: dict[Future[Outcome], Run] = {}
+    with workers.start(_front) as pool:
+        while waiting or running:
+            while waiting and len(running) < pool.slots():
+                run = waiting.popleft()
+                running[pool.submit(asdict(run), Limits())] = run
+            if not running:  # no worker has joined yet
+                sleep(1)
+            for future in wait(running, 1, FIRST_COMPLETED).done:
+                run, outcome = running.pop(future), future.result()
+                if outcome.state == State.LOST:
+                    waiting.append(run)
+                elif outcome.state == State.OK:
+                    yield run, outcome.returned
+                else:
+                    raise RunError(f"{run} failed: {outcome.message}")
+
+
+def _front(fields: dict[str, Any]) -> Array:
+    return Run(**fields).front()
+
+
+def _summarise(fronts: dict[Run, Array], folder: Path) -> Comparison:
+    table = statistics.indicators(fronts)
+    groups = table.groupby(["problem", "method", "points"], sort=False, as_index=False)
+    comparison = Comparison(table, groups[list(statistics.INDICATORS)].median(), statistics.tests(table))
+    for name, frame in vars(comparison).items():
+        frame.to_csv(folder / f"{name}.csv", index=False, float_format="%.5g")
+    for indicator in statistics.INDICATORS:
+        box_plots(table, indicator).save(folder / f"{indicator}.png", scale_factor=1.5)
+    return comparison

@@ -1,0 +1,101 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import dump_svmlight_file, make_moons
+
+from mbmo.cli import main
+from mbmo.tasks.folder import write_table
+
+X, Y = make_moons(800, noise=0.15, random_state=0)
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    dump_svmlight_file(X, Y, "moons", zero_based=False)
+
+
+def mbmo(arguments):
+    return subprocess.run([sys.executable, "-m", "mbmo", *arguments.split()], capture_output=True, text=True)
+
+
+def test_from_a_file_to_a_front_and_on_from_there():
+    first = mbmo("tune moons --out run --budget 12 --workers 1 --solvers libsvm")
+    assert first.returncode == 0, first.stderr
+    assert "800 rows" in first.stderr
+    assert "Always predicting the majority class: error 50.00%, test error 50.00%" in first.stdout
+    before = pd.read_csv("run/trials.csv")
+    parameters = ["param_C", "param_gamma", "param_tol", "param_share"]
+    assert list(before) == [
+        "number",
+        "state",
+        "finished",
+        "error",
+        "seconds",
+        "solver",
+        *parameters,
+        "message",
+    ]
+
+    second = mbmo("tune moons --out run --budget 20 --workers 1 --solvers libsvm,smo")
+    trials, front = pd.read_csv("run/trials.csv"), pd.read_csv("run/front.csv")
+    pd.testing.assert_frame_equal(trials[:12], before)
+    assert len(trials) == 20 and set(trials["solver"]) == {"libsvm", "smo"}
+    beaten = [((trials.error <= t.error) & (trials.seconds < t.seconds)).any() for t in trials.itertuples()]
+    assert sorted(front["number"]) == list(trials["number"][~np.array(beaten)])
+    assert front["test_error"].notna().all() and front["test_error"].min() < 0.05
+    assert all(f"{error:.2%}" in second.stdout for error in front["test_error"])
+
+    dump_svmlight_file(X[1:], Y[1:], "moons", zero_based=False)
+    refused = mbmo("tune moons --out run --budget 30 --solvers libsvm,smo")
+    assert refused.returncode == 2 and "other data" in refused.stderr
+    pd.testing.assert_frame_equal(pd.read_csv("run/trials.csv"), trials)
+
+
+def test_gradient_learners_on_a_table_with_groups():
+    table = pd.DataFrame(
+        {"a": X[:, 0], "b": X[:, 1], "home": np.arange(800) // 4, "side": np.array(["l", "r"])[Y]}
+    )
+    table.to_csv("moons.csv", index=False)
+    options = (
+        "--target side --groups home --solvers klr,mlp --metric log-loss --batch-size 2 --trial-timeout 2"
+    )
+    result = mbmo(f"tune moons.csv --out run --budget 6 --workers 1 {options}")
+    assert result.returncode == 0, result.stderr
+    assert pd.read_csv("run/front.csv")["test_log_loss"].min() < 0.5
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("", "give either a data file or --demo"),
+        ("moons", "give --out DIR"),
+        ("moons --out moons", "--out must be a folder"),
+        ("nothing --out run", "nothing"),
+        ("moons --out run --budget 0", "--budget must be a whole number of at least 1; got 0"),
+        ("moons --out run --time-budget nan", "--time-budget must be a positive number"),
+        ("moons --out run --workers 0", "--workers must be"),
+        ("moons --out run --workers 2 --scheduler tcp://127.0.0.1:1", "either --workers or --scheduler"),
+        ("moons --out run --method tpe", "--method must be one of 'ehvi'"),
+        ("moons --out run --solvers smo,svc", "--solvers must be among 'libsvm'"),
+        ("moons --out run --metric auc", "--metric must be one of 'error'"),
+        ("moons --out run --metric log-loss", "needs probabilities"),
+    ],
+)
+def test_bad_input_gets_one_line_and_no_work(arguments, message, monkeypatch, capsys, tmp_path):
+    monkeypatch.setattr(sys, "argv", ["mbmo", "tune", *arguments.split()])
+    monkeypatch.setattr("signal.signal", lambda *arguments: None)
+    monkeypatch.setattr("logging.Logger.addHandler", lambda *arguments: None)
+    with pytest.raises(SystemExit, match="2"):
+        main()
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line
+    assert not (tmp_path / "run").exists()
+
+
+def test_text_in_a_table_is_no_formula(tmp_path):
+    write_table(pd.DataFrame({"message": ["=1+1", "plain"], "value": [-1.0, 2.0]}), tmp_path / "table.csv")
+    assert (tmp_path / "table.csv").read_text() == "message,value\n'=1+1,-1.0\nplain,2.0\n"

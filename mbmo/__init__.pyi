@@ -15,6 +15,7 @@ from .methods import EHVI, MSPOT, SMSEGO, EpsEGO, ParEGO, RandomSearch
 from .space import Categorical, Integer, Real
 from .study import Study
 from .surrogates import GaussianProcess, RandomForest
+from .tasks.fronts import portfolio
 from .trials import Objective, Outcome, State, Trial
 from .tuning import run, tune
 from .workers import DaskWorkers, LocalWorkers, timed
@@ -51,6 +52,7 @@ __all__ = [
     "Study",
     "Trial",
     "bench",
+    "portfolio",
     "run",
     "timed",
     "tune",

@@ -8,8 +8,8 @@ from scipy.spatial.distance import pdist, squareform
 from mbmo.arrays import Array
 from mbmo.infill import Front
 from mbmo.methods.batch import Batch, ModelBased, medians
+from mbmo.pareto.scalarisation import tchebycheff
 
-RHO = 0.05
 OVERSAMPLING = 5
 
 
@@ -32,12 +32,6 @@ class ParEGO(ModelBased):
             batch.add_best(
                 self.criterion, model.believing(pending).predict, front.adding(medians(model, pending))
             )
-
-
-def tchebycheff(values: Array, weights: Array) -> Array:
-    """maxⱼ wⱼyⱼ + ρΣⱼ wⱼyⱼ for each row y of values (n, m)."""
-    weighted = values * weights
-    return np.asarray(weighted.max(axis=1) + RHO * weighted.sum(axis=1))
 
 
 def diverse_weights(n: int, objectives: int, rng: np.random.Generator) -> Array:

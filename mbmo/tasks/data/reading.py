@@ -31,14 +31,14 @@ def read_dataset(
     else:
         from mbmo.tasks.data.table import table_dataset
 
-        cells = _read_cells(path, target)
-        dataset = table_dataset(cells, _read_cells(test, target) if test else None, target, groups, drop)
+        cells = read_cells(path, target)
+        dataset = table_dataset(cells, read_cells(test, target) if test else None, target, groups, drop)
     if dataset.test:
         check_test_labels(str(test), dataset.test.labels, dataset.labels)
     return dataset
 
 
-def _read_cells(path: Path, target: str | None) -> Cells:
+def read_cells(path: Path, target: str | None) -> Cells:
     readers = {"ARFF": read_arff, "Parquet": read_parquet}
     reader = readers.get(_format(path))
     return reader(path) if reader else read_delimited(path, target)

@@ -11,14 +11,18 @@ from .infill import (
     HypervolumeContribution,
     Mean,
 )
+from .integrations.optuna_sampler import OptunaSampler
+from .integrations.optuna_studies import from_optuna
+from .integrations.search_cv import ParetoSearchCV
 from .methods import EHVI, MSPOT, SMSEGO, EpsEGO, ParEGO, RandomSearch
+from .report import charts, write_report
 from .space import Categorical, Integer, Real
-from .study import Study
+from .study import Results, Study, load
 from .surrogates import GaussianProcess, RandomForest
 from .tasks.fronts import portfolio
 from .trials import Objective, Outcome, State, Trial
-from .tuning import run, tune
-from .workers import DaskWorkers, LocalWorkers, timed
+from .tuning import StopWhenStalled, run, tune
+from .workers import Cluster, DaskWorkers, InDriver, LocalWorkers, Slot, timed
 
 __all__ = [
     "EHVI",
@@ -30,30 +34,41 @@ __all__ = [
     "AdditiveEpsilon",
     "BulkSearch",
     "Categorical",
+    "Cluster",
     "DaskWorkers",
     "EpsEGO",
     "ExpectedHypervolumeImprovement",
     "FocusSearch",
     "GaussianProcess",
     "HypervolumeContribution",
+    "InDriver",
     "InputError",
     "Integer",
     "LocalWorkers",
     "MbmoError",
     "Mean",
     "Objective",
+    "OptunaSampler",
     "Outcome",
     "ParEGO",
+    "ParetoSearchCV",
     "RandomForest",
     "RandomSearch",
     "Real",
+    "Results",
     "RunError",
+    "Slot",
     "State",
+    "StopWhenStalled",
     "Study",
     "Trial",
     "bench",
+    "charts",
+    "from_optuna",
+    "load",
     "portfolio",
     "run",
     "timed",
     "tune",
+    "write_report",
 ]

@@ -1,4 +1,5 @@
 import time
+from functools import partial
 
 import numpy as np
 import psutil
@@ -12,6 +13,29 @@ settings.load_profile("seeded")
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def new_cluster():
+    """Starts a real dask cluster, on loopback only."""
+    from distributed import LocalCluster
+
+    addresses = dict.fromkeys(["dashboard_address", "worker_dashboard_address"], "127.0.0.1:0")
+    return partial(LocalCluster, n_workers=1, threads_per_worker=1, host="127.0.0.1", **addresses)
+
+
+@pytest.fixture(scope="module")
+def cluster(new_cluster):
+    with new_cluster() as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="module")
+def client(cluster):
+    from distributed import Client
+
+    with Client(cluster, set_as_default=False) as client:
+        yield client
 
 
 @pytest.fixture

@@ -77,6 +77,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--results", type=Path, default=RESULTS, help="for the tables")
     parser.add_argument("--images", type=Path, help="for the pictures; by default with the tables")
     parser.add_argument("--jobs", type=int, default=1, help="runs at a time")
+    parser.add_argument("--part", type=int, nargs=2, metavar=("K", "N"), help="only tune the Kth of N parts")
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--workers", type=int, help="local processes of each run")
     where.add_argument("--scheduler", metavar="ADDRESS", help="use this dask scheduler's workers")
@@ -99,7 +100,11 @@ def main() -> None:
     for folder in (args.journals, args.results):
         folder.mkdir(parents=True, exist_ok=True)
 
-    results = Parallel(args.jobs, batch_size=1)(delayed(tune)(run, design, args) for run in design.runs())
+    k, parts = args.part or (1, 1)
+    runs = design.runs()[k - 1 :: parts]
+    results = Parallel(args.jobs, batch_size=1)(delayed(tune)(run, design, args) for run in runs)
+    if args.part:
+        return
     fronts = pd.DataFrame([point for front, _ in results for point in front])
     for mode, points in fronts.groupby("mode"):
         points.drop(columns="mode").to_csv(

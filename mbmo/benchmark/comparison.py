@@ -10,6 +10,7 @@ from itertools import product
 from pathlib import Path
 from time import sleep
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ from mbmo.benchmark.charts import box_plots
 from mbmo.benchmark.problems import PROBLEMS
 from mbmo.benchmark.protocol import BASELINES, BATCH_SIZES, OPTIMIZERS, VARIANTS, Run
 from mbmo.errors import InputError, RunError, listing, require, require_count
+from mbmo.files import write_whole
 from mbmo.trials import Outcome, State
 from mbmo.workers import Limits, Workers, as_workers, available_cores
 
@@ -44,12 +46,13 @@ def bench(
     replications: int = 20,
     optimizer: str = "fast",
     workers: Any = None,
+    part: tuple[int, int] | None = None,
     progress: bool = False,
-) -> Comparison:
+) -> Comparison | None:
     """Compare the methods on the test problems, and write tables and box plots to the folder `out`.
 
     Runs that are in the folder already are not repeated. `optimizer="published"` takes focus search, and
-    NSGA-II for MSPOT. `workers` is as for `tune`.
+    NSGA-II for MSPOT. `workers` is as for `tune`. `part=(k, n)` only stores the kth of n parts of the runs.
     """
     for name, given, known in (("problems", problems, PROBLEMS), ("methods", methods, METHODS)):
         require(given and set(given) <= set(known), name, f"among {listing(known)}", given)
@@ -58,6 +61,8 @@ def bench(
     require(points, "points", "a list of batch sizes", points)
     for size in points:
         require_count("points", size)
+    k, parts = part or (1, 1)
+    require(1 <= k <= parts, "part", "a number from 1 to the number of parts, and that number", part)
     workers = as_workers(available_cores() if workers is None else workers)
 
     folder = Path(out)
@@ -70,14 +75,17 @@ def bench(
         run = Run(problem, method, 1 if method in BASELINES else size, replication, optimizer)
         paths[run] = folder / "runs" / f"{'-'.join(map(str, astuple(run)))}.json"
 
-    missing = [run for run, path in paths.items() if not path.exists()]
+    own = [
+        run for run in paths if crc32(repr(run).encode()) % parts == k - 1
+    ]  # slow runs are dealt out evenly
+    missing = [run for run in own if not paths[run].exists()]
     results = _fronts(missing, workers)
     for run, front in track(
         results, "runs", len(missing), console=Console(stderr=True), disable=not progress
     ):
-        partial = paths[run].with_suffix(".partial")  # so that a run is stored whole or not at all
-        partial.write_text(json.dumps(front))
-        partial.replace(paths[run])
+        write_whole(paths[run], json.dumps(front).encode())
+    if part:
+        return None
     return _summarise({run: np.array(json.loads(path.read_text())) for run, path in paths.items()}, folder)
 
 
@@ -87,7 +95,7 @@ def _fronts(runs: Sequence[Run], workers: Workers) -> Iterator[tuple[Run, Any]]:
     running: dict[Future[Outcome], Run] = {}
     with workers.start(_front) as pool:
         while waiting or running:
-            while waiting and len(running) < pool.slots():
+            for _ in range(min(len(waiting), len(pool.slots()) - len(running))):
                 run = waiting.popleft()
                 running[pool.submit(asdict(run), Limits())] = run
             if not running:  # no worker has joined yet

@@ -7,13 +7,15 @@ import sys
 import typer
 
 from mbmo.cli.bench import bench
+from mbmo.cli.models import fit, predict
 from mbmo.cli.portfolio import portfolio
 from mbmo.cli.printing import Messages
+from mbmo.cli.report import report
 from mbmo.cli.tune import tune
 from mbmo.errors import InputError, MbmoError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (tune, portfolio, bench):
+for command in (tune, report, fit, predict, portfolio, bench):
     app.command()(command)
 
 

@@ -1,12 +1,20 @@
 """`mbmo bench`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
-from mbmo.cli.options import SchedulerOption, WorkersOption, chosen_workers, named_as_options
-from mbmo.cli.printing import print_table
+from mbmo.cli.options import (
+    ClusterOption,
+    JsonOption,
+    SchedulerOption,
+    WorkersOption,
+    chosen_workers,
+    named_as_options,
+)
+from mbmo.cli.printing import print_json, print_table
 
 
 def bench(
@@ -22,6 +30,11 @@ def bench(
     optimizer: Annotated[str, Option(help="The infill optimiser: fast or published.")] = "fast",
     workers: WorkersOption = None,
     scheduler: SchedulerOption = None,
+    cluster: ClusterOption = None,
+    part: Annotated[
+        tuple[int, int] | None, Option(metavar="K N", help="Only run the Kth of N parts, as in a job array.")
+    ] = None,
+    json: JsonOption = False,
 ) -> None:
     """Compare the methods on the GOMOP, ZDT and DTLZ problems."""
     from mbmo.benchmark import comparison
@@ -33,10 +46,22 @@ def bench(
     if points:
         subset["points"] = points
     with named_as_options():
-        pool = chosen_workers(workers, scheduler)
+        pool = chosen_workers(workers, scheduler, cluster, out)
         result = comparison.bench(
-            out, **subset, replications=replications, optimizer=optimizer, workers=pool, progress=True
+            out,
+            **subset,
+            replications=replications,
+            optimizer=optimizer,
+            workers=pool,
+            part=part,
+            progress=True,
         )
+    if result is None:
+        print(f"This part is in {out}. When all are, run the command without --part.", file=sys.stderr)
+        return
+    if json:
+        print_json({"medians": result.medians.to_dict("records")})
+        return
 
     medians = result.medians.pivot_table("hypervolume", ["method", "points"], "problem", sort=False)
     print("Median hypervolume that a run lacks against all runs together")

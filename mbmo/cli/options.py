@@ -3,19 +3,28 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from mbmo.errors import InputError
 
 WorkersOption = Annotated[int | None, Option(help="Local processes.", show_default="the available cores")]
 SchedulerOption = Annotated[str | None, Option(metavar="ADDRESS", help="Use this dask scheduler's workers.")]
+ClusterOption = Annotated[Path | None, Option(metavar="PROFILE", help="Start workers as batch jobs.")]
+JsonOption = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+FolderArgument = Annotated[Path, Argument(metavar="DIR", help="The --out folder of mbmo tune.")]
 
 
-def chosen_workers(workers: int | None, scheduler: str | None) -> int | str | None:
-    if workers is not None and scheduler is not None:
-        raise InputError("give either --workers or --scheduler")
+def chosen_workers(workers: int | None, scheduler: str | None, cluster: Path | None, out: Path | None) -> Any:
+    """The library's `workers` argument."""
+    from mbmo.workers import Cluster
+
+    if sum(option is not None for option in (workers, scheduler, cluster)) > 1:
+        raise InputError("give only one of --workers, --scheduler and --cluster")
+    if cluster:
+        return Cluster(cluster, out / "jobs") if out else Cluster(cluster)
     return workers if scheduler is None else scheduler
 
 

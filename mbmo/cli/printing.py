@@ -1,5 +1,6 @@
 """Results on standard output, and messages on standard error."""
 
+import json
 import logging
 import sys
 from collections.abc import Iterable, Sequence
@@ -14,6 +15,10 @@ class Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         # Looked up each time, since a live progress bar replaces it to print above itself.
         print(self.format(record), file=sys.stderr)
+
+
+def print_json(result: object) -> None:
+    print(json.dumps(result, indent=1))
 
 
 def print_table(

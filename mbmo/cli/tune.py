@@ -2,18 +2,20 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from mbmo.cli.options import SchedulerOption, WorkersOption, chosen_workers, named_as_options
-from mbmo.cli.printing import print_table
+from mbmo.cli.options import (
+    ClusterOption,
+    JsonOption,
+    SchedulerOption,
+    WorkersOption,
+    chosen_workers,
+    named_as_options,
+)
 from mbmo.errors import InputError, RunError
-
-if TYPE_CHECKING:
-    from mbmo.study import Study
-    from mbmo.tasks.task import Task
 
 DEMO_SECONDS = 15
 EXIT_INTERRUPTED = 130
@@ -54,8 +56,14 @@ def tune(
     method: Annotated[str, Option(help="ehvi, parego, sms-ego, eps-ego, mspot or random.")] = "ehvi",
     batch_size: Annotated[int | None, Option(help="Propose and await this many trials at a time.")] = None,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="For the split and the search.")] = 0,
+    patience: Annotated[
+        int | None, Option(metavar="TRIALS", help="Stop when so many trials have not improved the front.")
+    ] = None,
+    remeasure: Annotated[bool, Option(help="Spend the last of the budget on timing the front again.")] = True,
     workers: WorkersOption = None,
     scheduler: SchedulerOption = None,
+    cluster: ClusterOption = None,
+    json: JsonOption = False,
 ) -> None:
     """Find the trade-off between a classifier's error and its training time."""
     if demo == (data is not None):
@@ -67,27 +75,30 @@ def tune(
     if out and out.exists() and not out.is_dir():
         raise InputError(f"--out must be a folder; {out} is a file")
 
+    from mbmo.cli.front import print_front
     from mbmo.methods import as_method
-    from mbmo.tasks.data import demo_dataset, read_dataset
-    from mbmo.tasks.folder import open_study, run_task
     from mbmo.tasks.learners import SVMS, check_solvers
+    from mbmo.tasks.origin import Origin
+    from mbmo.tasks.search import open_study, run_task
     from mbmo.tasks.split import Split
     from mbmo.tasks.task import Task, check_metric
-    from mbmo.tuning import INTERRUPTED, Plan
+    from mbmo.tuning import INTERRUPTED, Plan, StopWhenStalled
     from mbmo.workers import as_workers
 
     if demo and budget is None and time_budget is None:
         time_budget = DEMO_SECONDS
     with named_as_options():  # before the data, which may take a while to read
-        plan = Plan(budget, time_budget, trial_timeout, trial_memory, batch_size)
+        callbacks = [] if patience is None else [StopWhenStalled(patience)]
+        plan = Plan(budget, time_budget, trial_timeout, trial_memory, batch_size, remeasure, callbacks)
         chosen = check_solvers(SVMS if solvers is None else solvers.split(","))
         check_metric(metric, chosen)
         as_method(method)
-        given = chosen_workers(workers, scheduler)
+        given = chosen_workers(workers, scheduler, cluster, out)
         pool = as_workers(plan.default_workers if given is None else given)
 
     dropped = tuple(name for names in drop or [] for name in names.split(","))
-    dataset = read_dataset(data, test, target, groups, dropped) if data else demo_dataset()
+    origin = Origin(str(data) if data else None, str(test) if test else None, target, groups, dropped)
+    dataset = origin.read()
     print(dataset.describe(), file=sys.stderr)
     task = Task(Split.of(dataset, seed), chosen, metric, seed)
     sizes = ", ".join(f"{len(part.y):,} {name}" for name, part in vars(task.split).items())
@@ -96,35 +107,11 @@ def tune(
     study = open_study(task, dataset, out, method)
     if study.trials:
         print(f"resuming {out} after {len(study.trials)} trials", file=sys.stderr)
+    if out:
+        origin.save(out)
     run_task(study, task, plan, out, workers=pool, progress=True)
-    _print_results(study, task, out)
+    print_front(study, task, out, json)
     if study.stop_reason == INTERRUPTED:
         raise typer.Exit(EXIT_INTERRUPTED)
     if not study.front:
         raise RunError("no trial gave a result; try a larger --time-budget or --trial-timeout")
-
-
-def _print_results(study: "Study", task: "Task", out: Path | None) -> None:
-    from mbmo.tuning.progress import summary
-
-    label = task.metric.replace("_", " ")
-    shown = "{:.4f}".format if task.metric == "log_loss" else "{:.2%}".format
-    rows = []
-    for trial in study.front:
-        params = dict(trial.params)
-        solver, share = params.pop("solver"), params.pop("share", 1)
-        losses = shown(trial.values[task.metric]), shown(trial.extras[f"test_{task.metric}"])
-        settings = " ".join(f"{k}={v:.3g}" if isinstance(v, float) else f"{k}={v}" for k, v in params.items())
-        rows.append(
-            [str(trial.number), *losses, f"{trial.values['seconds']:.4f}", solver, f"{share:.1%}", settings]
-        )
-    if rows:
-        print(f"\nPareto front of validation {label} against training time")
-        headers = ["trial", label, f"test {label}", "seconds", "solver", "rows", "parameters"]
-        print_table(headers, rows, text_columns=["solver", "parameters"])
-        validation, test = map(shown, task.baseline())
-        guess = "the classes' shares" if task.metric == "log_loss" else "the majority class"
-        print(f"Always predicting {guess}: {label} {validation}, test {label} {test}")
-    print(f"{summary(study)} | {study.stop_reason}")
-    if out:
-        print(f"Results are in {out}. To carry on, run the command again with a larger budget.")

@@ -1,6 +1,5 @@
 """Categorical parameters, whose choices may be any Python values."""
 
-import json
 import math
 import re
 from collections import Counter
@@ -39,9 +38,9 @@ class Categorical:
                 f"Categorical takes 1 to {MOST_CHOICES} choices; got {'more' if count else 'none'}"
             )
         self._stored = _stored_forms(self.choices)
-        self._index_by_json = {json.dumps(stored): index for index, stored in enumerate(self._stored)}
+        self._index_by_key = {_key(stored): index for index, stored in enumerate(self._stored)}
         self._index_by_identity = {id(choice): index for index, choice in enumerate(self.choices)}
-        distinct = len(self._index_by_json) == len(self._index_by_identity) == count
+        distinct = len(self._index_by_key) == len(self._index_by_identity) == count
         require(distinct, "Categorical's choices", "distinct", self.choices)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -50,17 +49,10 @@ class Categorical:
 
     def check(self, name: str, value: Any) -> Any:
         """The choice that the value stands for, or an error if there is none."""
-        index = self._index_by_identity.get(id(value))
-        if index is None:
-            index = self._index_by_json.get(json.dumps(_stored_form(value)))
-        if index is None and isinstance(value, int | float) and value in self._stored:
-            index = self._stored.index(value)  # 2.0 for 2, as tables hand it back
-        if index is None:
-            raise InputError(f"{name} must be one of {listing(self.choices)}; got {value!r}")
-        return self.choices[index]
+        return self.choices[self._index(value, name)]
 
     def encode(self, choices: Sequence[Any]) -> Array:
-        return self._centres(np.array([self._index_by_identity[id(choice)] for choice in choices]))
+        return self._centres(np.array([self._index(choice) for choice in choices]))
 
     def decode(self, unit: float) -> Any:
         return self.choices[int(self._indices(np.array(unit)))]
@@ -78,14 +70,24 @@ class Categorical:
         return iter(self.choices)
 
     def to_json(self, choice: Any) -> Any:
-        return self._stored[self._index_by_identity[id(choice)]]
+        return self._stored[self._index(choice)]
 
     def from_json(self, stored: Any) -> Any:
-        index = self._index_by_json.get(json.dumps(stored))
+        index = self._index_by_key.get(_key(stored))
         return stored if index is None else self.choices[index]
 
     def describe(self) -> dict[str, Any]:
         return {"type": "categorical", "choices": self._stored}
+
+    def _index(self, value: Any, name: str = "a choice") -> int:
+        index = self._index_by_identity.get(id(value))
+        if index is None:
+            index = self._index_by_key.get(_key(_stored_form(value)))
+        if index is None and isinstance(value, int | float) and value in self._stored:
+            index = self._stored.index(value)  # 2.0 for 2, as tables hand it back
+        if index is None:
+            raise InputError(f"{name} must be one of {listing(self.choices)}; got {value!r}")
+        return index
 
     def _indices(self, units: Array) -> Indices:
         return np.minimum(units * len(self.choices), len(self.choices) - 1).astype(np.int64)
@@ -94,8 +96,28 @@ class Categorical:
         return (indices + 0.5) / len(self.choices)
 
 
+@dataclass(frozen=True)
+class _StandIn:
+    stored: dict[str, Any]
+
+    def __repr__(self) -> str:
+        return str(self.stored["repr"])
+
+
+def stand_in(stored: Any) -> Any:
+    """A stored choice, or something that prints like it."""
+    return _StandIn(stored) if isinstance(stored, dict) else stored
+
+
+def _key(stored: Any) -> str:
+    """Unlike ==, it tells 1 from 1.0 and True."""
+    return repr(stored)
+
+
 def _stored_form(choice: Any) -> Any:
     """A JSON value that names the choice, and does so again in the next run."""
+    if isinstance(choice, _StandIn):
+        return choice.stored
     if isinstance(choice, np.generic):
         choice = choice.item()
     if (
@@ -113,9 +135,9 @@ def _stored_forms(choices: Sequence[Any]) -> list[Any]:
     forms = [_stored_form(choice) for choice in choices]
     seen: Counter[str] = Counter()
     for choice, form in zip(choices, forms, strict=True):
-        if isinstance(form, dict) and not (
-            type(choice) in (tuple, list, dict) and form["repr"] == repr(choice)
-        ):
+        if not isinstance(form, dict) or isinstance(choice, _StandIn):
+            continue
+        if type(choice) not in (tuple, list, dict) or form["repr"] != repr(choice):
             seen[form["repr"]] += 1
             if seen[form["repr"]] > 1:
                 form["occurrence"] = seen[form["repr"]]

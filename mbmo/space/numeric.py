@@ -80,9 +80,6 @@ class Real:
     def to_json(self, value: float) -> Any:
         return value
 
-    def from_json(self, stored: Any) -> Any:
-        return stored
-
     def describe(self) -> dict[str, Any]:
         bounds = {"low": self.low, "high": self.high, "log": self.log, "step": self.step}
         return {"type": type(self).__name__.lower(), **bounds}

@@ -6,14 +6,14 @@ A *configuration* is the dict that the objective gets. A *point* has one coordin
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from mbmo.arrays import Array, Indices, Mask
 from mbmo.errors import InputError, listing, require
-from mbmo.space.categorical import Categorical
-from mbmo.space.numeric import Real
+from mbmo.space.categorical import Categorical, stand_in
+from mbmo.space.numeric import Integer, Real
 
 Parameter = Real | Categorical
 Params = dict[str, Any]
@@ -34,6 +34,7 @@ class Space:
         self.parameters = dict(parameters)
         self.dimension = count
         self.categorical: Mask = np.array([isinstance(p, Categorical) for p in parameters.values()])
+        self._choosing = [(name, p) for name, p in parameters.items() if isinstance(p, Categorical)]
         self._column = {name: column for column, name in enumerate(parameters)}
         self._conditions = {name: self._read_condition(name) for name in parameters}
         try:
@@ -41,6 +42,27 @@ class Space:
         except CycleError as cycle:
             raise InputError(f"conditions must not form a cycle; got {' → '.join(cycle.args[1])}") from None
         self._hash_weights = np.random.default_rng(0).integers(2**62, size=count) * 2 + 1
+
+    @classmethod
+    def described_by(cls, descriptions: Mapping[str, Any]) -> Self:
+        """The inverse of `describe`, with stand-ins for the choices that JSON cannot hold."""
+        parameters: dict[str, Parameter] = {}
+        for name, fields in descriptions.items():
+            when = {parent: list(map(stand_in, values)) for parent, values in fields.get("when", {}).items()}
+            if fields["type"] == "categorical":
+                parameters[name] = Categorical(list(map(stand_in, fields["choices"])), when=when)
+            else:
+                kind = Integer if fields["type"] == "integer" else Real
+                parameters[name] = kind(
+                    **{key: fields[key] for key in ("low", "high", "log", "step")}, when=when
+                )
+        return cls(parameters)
+
+    def to_json(self, params: Params) -> dict[str, Any]:
+        return {name: self.parameters[name].to_json(value) for name, value in params.items()}
+
+    def from_json(self, stored: Mapping[str, Any]) -> Params:
+        return {**stored, **{name: p.from_json(stored[name]) for name, p in self._choosing if name in stored}}
 
     def check(self, params: Mapping[str, Any]) -> Params:
         """A user's configuration without its inactive parameters, or an error that says what is wrong."""

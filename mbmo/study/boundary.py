@@ -25,7 +25,11 @@ def history_of(
     limits = goals.limits
     if goals.cost and (ceiling := _cost_ceiling(goals, ok, too_slow, time_limit)):
         limits[goals.cost] = min(ceiling, limits.get(goals.cost, ceiling))
-    bounds = [{goals.cost: t.cost_at_least} if goals.cost and t.cost_at_least else {} for t in timeouts]
+    pace = ledger.measurements.pace
+    bounds = [
+        {goals.cost: t.cost_at_least / pace(t.host, t.worker)} if goals.cost and t.cost_at_least else {}
+        for t in timeouts
+    ]
     rows = goals.minimised([*(trial.values for trial in ok), *bounds, goals.enough, limits])
     observed = rows[: len(ok)]
     rows = (rows - observed.min(axis=0)) / _nonzero(np.ptp(observed, axis=0))

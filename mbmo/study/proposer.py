@@ -2,8 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from functools import cached_property
-from itertools import chain
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,8 @@ logger = logging.getLogger("mbmo")
 
 RANDOM_TRIES = 100  # before the space is searched in order for what is left of it
 
+_thread_pools = cache(ThreadpoolController)  # finding the libraries takes milliseconds
+
 
 class Proposer:
     def __init__(self, ledger: Ledger, method: Method, initial_size: int | None) -> None:
@@ -34,18 +35,18 @@ class Proposer:
         ledger = self._ledger
         # Seeded by position, so that a resumed study does not draw its earlier numbers again.
         rng = np.random.default_rng([ledger.seed, 1, len(ledger.trials)])
-        wanted = min(n, self._initial_size - sum(trial.state != State.LOST for trial in ledger.trials))
+        wanted = min(n, self._initial_size - len(ledger.trials) + ledger.states[State.LOST])
         started = self._start_unseen(map(self._space.decode, self._design), wanted)
 
-        results = sum(trial.state == State.OK for trial in ledger.trials)
-        modelled = len(started) < n and results >= max(2, self._initial_size // 2)
+        modelled = len(started) < n and ledger.states[State.OK] >= max(2, self._initial_size // 2)
+        modelled &= not isinstance(self._method, RandomSearch)  # which needs no history
         if modelled:
             proposal = self._propose(n - len(started), evaluations_left, time_limit, rng)
             started += self._start_unseen(map(self._space.decode, proposal), n - len(started))
 
         missing = n - len(started)
         filler = self._start_unseen(self._anything(missing, rng), missing)
-        if filler and modelled and not isinstance(self._method, RandomSearch):
+        if filler and modelled:
             numbers = [trial.number for trial in filler]
             logger.warning("trials %s are random: the method had no new point to propose", numbers)
         return started + filler
@@ -53,10 +54,6 @@ class Proposer:
     @cached_property
     def _design(self) -> Array:
         return self._space.latin_hypercube(self._initial_size, np.random.default_rng([self._ledger.seed, 0]))
-
-    @cached_property
-    def _thread_pools(self) -> ThreadpoolController:
-        return ThreadpoolController()
 
     def _propose(
         self, n: int, evaluations_left: int | None, time_limit: float | None, rng: np.random.Generator
@@ -66,7 +63,7 @@ class Proposer:
         left = 10 * dimension if evaluations_left is None else evaluations_left
         history = history_of(self._ledger, self._points, left, time_limit, self._memory)
         # Small matrices are slower on many threads, and the cores belong to the workers.
-        with self._thread_pools.limit(limits=1):
+        with _thread_pools().limit(limits=1):
             try:
                 points = np.asarray(self._method.propose(history, n, rng), dtype=float)
             except np.linalg.LinAlgError as error:
@@ -79,8 +76,9 @@ class Proposer:
         return np.asarray(points.clip(0, 1))
 
     def _anything(self, n: int, rng: np.random.Generator) -> Iterator[Params]:
-        points = chain(self._space.latin_hypercube(n, rng), rng.random((RANDOM_TRIES, self._space.dimension)))
-        yield from map(self._space.decode, points)
+        if not isinstance(self._method, RandomSearch):
+            yield from map(self._space.decode, self._space.latin_hypercube(n, rng))
+        yield from map(self._space.decode, rng.random((n + RANDOM_TRIES, self._space.dimension)))
         yield from map(self._space.check, self._space.configurations(rng))
 
     def _start_unseen(self, candidates: Iterator[Params], n: int) -> list[Trial]:

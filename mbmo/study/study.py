@@ -5,15 +5,18 @@ import os
 import secrets
 from collections.abc import Mapping
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mbmo.errors import InputError, require, require_count
 from mbmo.methods import Method, as_method
 from mbmo.space import Parameter, Space
 from mbmo.study.proposer import Proposer
 from mbmo.study.results import Results
-from mbmo.trials import Bounds, Goals, Ledger, Objective, Outcome, State, Trial
+from mbmo.trials import Bounds, Definition, Goals, Ledger, Objective, Outcome, State, Trial
 from mbmo.trials.trial import plain
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 logger = logging.getLogger("mbmo")
 
@@ -45,14 +48,12 @@ class Study(Results):
         require(isinstance(storage, str | os.PathLike | None), "storage", "a file's path", storage)
         require(isinstance(fingerprint, Mapping | None), "fingerprint", "a dict", fingerprint)
         chosen_seed = secrets.randbits(32) if seed is None else int(seed)
-        super().__init__(Ledger(Space(space), Goals(objectives, constraints), chosen_seed, fingerprint or {}))
+        definition = Definition(Space(space), Goals(objectives, constraints), fingerprint or {})
+        super().__init__(Ledger(definition, chosen_seed))
         self._proposer = Proposer(self.ledger, as_method(method), initial_size)
         self.stop_reason = ""  # why the last `tune` or `run` returned
         if storage is not None:
             self.ledger.open(storage, keep_seed=seed is not None)
-
-    def __repr__(self) -> str:
-        return f"<Study of {len(self.ledger.trials)} trials, {len(self.front)} on the front>"
 
     def ask(
         self, n: int = 1, *, evaluations_left: int | None = None, time_limit: float | None = None
@@ -82,17 +83,39 @@ class Study(Results):
         """Record any way that a trial can end: `tell` and `fail` are the usual two."""
         trial = self._own(trial)
         if trial.state == State.OK:
-            raise InputError(f"trial {trial.number} has a result already; study.add records another")
+            raise InputError(f"trial {trial.number} has a result already; study.repeat records another")
         if trial.state != State.RUNNING and trial.number not in self.ledger.to_retry:
             logger.warning(
                 "trial %d was given up as %s, so its late result is ignored", trial.number, trial.state
             )
             return
-        self.ledger.end(trial, **self._ending(outcome))
+        self.ledger.end(trial, **self.ending(outcome))
 
     def add(self, params: Mapping[str, Any], values: Mapping[str, Any] | float) -> Trial:
         """Record a result that is known from elsewhere."""
-        return self.ledger.add(self.ledger.space.check(params), **self._ending(Outcome(State.OK, values)))
+        return self.ledger.add([(self.ledger.space.check(params), self.ending(Outcome(State.OK, values)))])[0]
+
+    def add_frame(self, frame: "pd.DataFrame") -> list[Trial]:
+        """Record a table of known results: all of its rows, or none if one is malformed.
+
+        Columns are named as by `to_frame`, as by Optuna's `trials_dataframe`, or by the bare names.
+        """
+        from mbmo.study.frames import results_in
+
+        require(hasattr(frame, "columns"), "frame", "a pandas DataFrame", type(frame))
+        results = results_in(frame, self.ledger)
+        return self.ledger.add([(params, self.ending(outcome)) for params, outcome in results])
+
+    def repeat(self, trial: Trial | int, values: Mapping[str, Any] | float | Outcome) -> None:
+        """Record another measurement of an ok trial. Its values become the mean of all."""
+        trial = self._own(trial)
+        require(trial.state == State.OK, "the state of a trial to repeat", "'ok'", trial.state)
+        ending = self.ending(values if isinstance(values, Outcome) else Outcome(State.OK, values))
+        self.ledger.record({"event": "repeat", "number": trial.number, **ending})
+
+    def stop(self, reason: str = "a callback has stopped it") -> None:
+        """From a callback: start no new trial, and end the run when those that are running have ended."""
+        self.stop_reason = reason
 
     def enqueue(self, params: Mapping[str, Any]) -> None:
         """Have a configuration evaluated next, even one that has been before."""
@@ -102,16 +125,17 @@ class Study(Results):
         """Give up the running trials as lost, which frees the journal for another study."""
         self.ledger.abandon("the study was closed")
 
-    def _ending(self, outcome: Outcome) -> dict[str, Any]:
+    def ending(self, outcome: Outcome) -> dict[str, Any]:
+        """An outcome as the journal has it. A result that lacks an objective raises `InputError`."""
+        ending = {name: plain(v) for name, v in vars(outcome).items() if name != "returned" and v}
         if outcome.state != State.OK:
-            return {name: plain(v) for name, v in vars(outcome).items() if v and name != "returned"}
+            return ending
         goals = self.ledger.goals
         result = goals.read(plain(outcome.returned))
+        ending["extras"] = {name: value for name, value in result.items() if name not in goals.objectives}
         if fault := goals.fault(result):
-            extras = {name: value for name, value in result.items() if name not in goals.objectives}
-            return {"state": State.FAILED, "message": fault, "extras": extras}
-        values = {name: float(result.pop(name)) for name in goals.objectives}
-        return {"state": State.OK, "values": values, "extras": result}
+            return ending | {"state": State.FAILED, "message": fault}
+        return ending | {"values": {name: float(result[name]) for name in goals.objectives}}
 
     def _own(self, trial: Trial | int) -> Trial:
         """This study's record of a trial, which may be given as a number or as a copy from another process."""

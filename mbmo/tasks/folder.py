@@ -1,82 +1,56 @@
-"""A run of a task, and the folder that holds its results."""
+"""The folder that holds a run's results."""
 
-import math
-from dataclasses import replace
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mbmo.errors import RunError
-from mbmo.study import Study
-from mbmo.tasks.data import Dataset
-from mbmo.tasks.task import Task
-from mbmo.tuning import Plan, run
+from mbmo.errors import InputError
+from mbmo.files import as_csv, write_whole
+from mbmo.study import Results, load
 
 if TYPE_CHECKING:
     import pandas as pd
 
-JOURNAL, TRIALS, FRONT = "journal.jsonl", "trials.csv", "front.csv"
+    from mbmo.tasks.data import Dataset
 
-TIMEOUT_SHARE = 0.1  # of the time budget, so that one slow fit cannot eat the run
-SLOWER_THAN_FRONT = 6
-LEAST_TIMEOUT = 1.0
-PLAIN_TIMEOUT = 60.0  # without a time budget
+JOURNAL, TRIALS, FRONT, REPORT = "journal.jsonl", "trials.csv", "front.csv", "report.html"
 
 
-def open_study(task: Task, dataset: Dataset, folder: Path | None, method: str = "ehvi") -> Study:
-    """The folder's study, new or resumed. Without a folder nothing is stored."""
-    fingerprint = {
-        "data": dataset.checksum(),
-        "test data": dataset.test and dataset.test.checksum(),
-        "seed": task.seed,  # it decides the split
-    }
-    storage = folder and folder / JOURNAL
-    study = Study(
-        task.space, task.objectives, method=method, storage=storage, seed=task.seed, fingerprint=fingerprint
-    )
-    tried = {params["solver"] for params in [*study.ledger.queue, *(trial.params for trial in study.trials)]}
-    for guess in task.first_guesses() if method != "random" else []:
-        if guess["solver"] not in tried:
-            study.enqueue(guess)
-    return study
+def fingerprint(dataset: "Dataset", seed: int) -> dict[str, Any]:
+    """The seed decides the split."""
+    return {"data": dataset.checksum(), "test data": dataset.test and dataset.test.checksum(), "seed": seed}
 
 
-def with_default_timeout(plan: Plan) -> Plan:
-    def timeout(study: Study) -> float:
-        """A fit far slower than the whole front seldom joins it. The allowance grows as the run goes on."""
-        slowest = max((trial.values["seconds"] for trial in study.front), default=math.inf)
-        allowance = max(SLOWER_THAN_FRONT * slowest, study.ledger.clock / 20, LEAST_TIMEOUT)
-        return min(allowance, plan.seconds * TIMEOUT_SHARE)
-
-    return replace(plan, trial_timeout=plan.trial_timeout or (timeout if plan.time_budget else PLAIN_TIMEOUT))
+def read_results(folder: Path) -> Results:
+    """Those of a finished or running study."""
+    if not (folder / JOURNAL).is_file():
+        raise InputError(f"{folder} is not a folder of results: it has no {JOURNAL}")
+    return load(folder / JOURNAL)
 
 
-def run_task(study: Study, task: Task, plan: Plan, folder: Path | None, **options: Any) -> None:
-    """Tune, and write the tables however the run ends. The options are those of `run`."""
-    with study.ledger.held():
-        try:
-            run(study, task, **vars(with_default_timeout(plan)), **options)
-        finally:
-            if folder and study.trials:
-                for name, table in zip((TRIALS, FRONT), tables(study, task), strict=True):
-                    write_table(table, folder / name)
+def metric_of(results: Results) -> str:
+    return next(iter(results.ledger.goals.objectives))
 
 
-def tables(study: Study, task: Task) -> tuple["pd.DataFrame", "pd.DataFrame"]:
+def tables(results: Results) -> tuple["pd.DataFrame", "pd.DataFrame"]:
     """All trials, and the front with its test losses."""
-    frame = study.to_frame().rename(columns={"param_solver": "solver"})
-    test_loss = f"test_{task.metric}"
+    frame = results.to_frame().rename(columns={"param_solver": "solver"})
+    test_loss = f"test_{metric_of(results)}"
     front = frame.reindex(columns=[*frame.columns.drop(test_loss, errors="ignore"), test_loss])
-    return front.drop(columns=test_loss), front.loc[[trial.number for trial in study.front]]
+    return front.drop(columns=test_loss), front.loc[[trial.number for trial in results.front]]
 
 
-def write_table(table: "pd.DataFrame", path: Path) -> None:
-    """Replace the file in one step, with text that a spreadsheet will not take for a formula."""
-    safe = table.map(
-        lambda cell: f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+def write_results(results: Results, folder: Path) -> None:
+    for name, table in zip((TRIALS, FRONT), tables(results), strict=True):
+        write_whole(folder / name, as_csv(table).encode())
+    write_page(results, folder, folder / REPORT)
+
+
+def write_page(results: Results, folder: Path, path: Path) -> None:
+    from mbmo.report import write_report  # Altair is slow to import
+
+    place = f"./{folder}" if str(folder).startswith("-") else str(folder)
+    command = ["mbmo", "fit", place, "--out", "model.joblib", "--trial"]
+    write_report(
+        results, path, title=folder.absolute().name, command=lambda t: shlex.join([*command, str(t.number)])
     )
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        safe.to_csv(partial, index=False)
-        partial.replace(path)
-    except OSError as error:
-        raise RunError(f"cannot write {path}: {error.strerror}") from None

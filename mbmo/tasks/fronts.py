@@ -16,7 +16,7 @@ from mbmo.pareto.portfolio import Portfolio, choose_portfolio
 from mbmo.tasks.data.cells import Cells
 from mbmo.tasks.data.columns import Columns, Kind, distinct
 from mbmo.tasks.data.dataset import first_few
-from mbmo.tasks.data.reading import read_cells
+from mbmo.tasks.data.formats import read_cells
 from mbmo.tasks.data.spelling import category_key, name_key
 
 Table: TypeAlias = str | os.PathLike[str] | pd.DataFrame

@@ -1,10 +1,12 @@
 """Training, validation and test parts."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.utils import _safe_indexing  # public, despite its name
 
 from mbmo.arrays import Indices
@@ -31,30 +33,38 @@ class Split:
     validation: Part
     test: Part
 
-    @classmethod
-    def of(cls, dataset: Dataset, seed: int) -> Self:
-        """Split 2:1:1, or 3:1 if there is a test file. Preprocessing sees the training part only."""
-        rng = np.random.default_rng(seed)
-        test = dataset.test
-        labels = np.concatenate([dataset.labels, test.labels]) if test else dataset.labels
-        y, test_y = np.split(np.unique(labels, return_inverse=True)[1], [len(dataset.labels)])
-        sides = _deal(y, dataset.groups, [TRAINING, VALIDATION, TRAINING, TRAINING if test else TEST], rng)
-        rows = [np.flatnonzero(sides == side) for side in (TRAINING, VALIDATION, TEST)]
-        if (
-            len(np.unique(y[rows[TRAINING]])) < 2
-            or not len(rows[VALIDATION])
-            or not (test or len(rows[TEST]))
-        ):
-            raise InputError(
-                f"{dataset.name} has too few groups to split into training, validation and test parts"
-            )
-        rows[TRAINING] = rows[TRAINING][_stratified_order(y[rows[TRAINING]], rng)]
+    @staticmethod
+    def of(dataset: Dataset, seed: int) -> "Split":
+        return prepare(dataset, seed)[0]
 
-        raw = [Part(_safe_indexing(dataset.features, chosen), y[chosen]) for chosen in rows]
-        if test:
-            raw[TEST] = Part(test.features, test_y)
-        fitted = preprocessor(dataset).fit(raw[TRAINING].X)
-        return cls(*(Part(fitted.transform(part.X), part.y) for part in raw))
+
+def prepare(dataset: Dataset, seed: int) -> tuple[Split, Any, NDArray[Any]]:
+    """Split 2:1:1, or 3:1 if there is a test file. Also returns the preprocessing, which has seen the training
+    part only, and each class number's label.
+    """
+    rng = np.random.default_rng(seed)
+    test = dataset.test
+    labels = np.concatenate([dataset.labels, test.labels]) if test else dataset.labels
+    classes, numbers = np.unique(labels, return_inverse=True)
+    y, test_y = np.split(numbers, [len(dataset.labels)])
+    sides = _deal(y, dataset.groups, [TRAINING, VALIDATION, TRAINING, TRAINING if test else TEST], rng)
+    rows = [np.flatnonzero(sides == side) for side in (TRAINING, VALIDATION, TEST)]
+    if len(np.unique(y[rows[TRAINING]])) < 2 or not len(rows[VALIDATION]) or not (test or len(rows[TEST])):
+        raise InputError(
+            f"{dataset.name} has too few groups to split into training, validation and test parts"
+        )
+    rows[TRAINING] = rows[TRAINING][_stratified_order(y[rows[TRAINING]], rng)]
+
+    raw = [Part(_safe_indexing(dataset.features, chosen), y[chosen]) for chosen in rows]
+    if test:
+        raw[TEST] = Part(test.features, test_y)
+    fitted = preprocessor(dataset).fit(raw[TRAINING].X)
+    return Split(*(Part(fitted.transform(part.X), part.y) for part in raw)), fitted, classes
+
+
+def joined(parts: list[Part]) -> Part:
+    stack = partial(sparse.vstack, format="csr") if sparse.issparse(parts[0].X) else np.vstack
+    return Part(stack([part.X for part in parts]), np.concatenate([part.y for part in parts]))
 
 
 def _deal(y: Indices, groups: NDArray[Any] | None, pattern: list[int], rng: np.random.Generator) -> Indices:

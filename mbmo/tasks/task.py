@@ -4,12 +4,14 @@ import math
 import os
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from contextlib import AbstractContextManager
+from typing import Any, cast
 
 import numpy as np
 from scipy import sparse
 from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
 
 from mbmo.errors import InputError, listing, require
 from mbmo.space import Parameter, Params, Real, Space
@@ -21,6 +23,7 @@ from mbmo.workers import timed
 
 FEWEST_ROWS = 200
 LADDER_STEP = 2.5  # between the rows of one first guess and the next
+CLEARLY = 1.3  # times as slow: more than the noise of a time
 INSTANT = 0.005  # seconds: below this a fit's time is mostly overhead and noise
 
 
@@ -50,6 +53,7 @@ class Task:
         self.split, self.seed = split, seed
         self.solvers = check_solvers(solvers)
         self.metric = check_metric(metric, self.solvers)
+        self.test_name = f"test_{self.metric}"
         self.objectives = {
             self.metric: Objective("min"),
             "seconds": Objective("min", log=True, cost=True, enough=INSTANT),
@@ -66,17 +70,23 @@ class Task:
     def __call__(self, params: Params) -> dict[str, float]:
         self._warm_up(params["solver"])
         model, seconds = self.fit(params)
-        loss = METRICS[self.metric](model, self.split.validation)
-        result = {self.metric: loss, "seconds": seconds}
-        # What this worker has beaten already cannot be on the front, so its test loss will never be shown.
-        if not any(other_loss < loss and other_seconds < seconds for other_loss, other_seconds in self._seen):
-            result[f"test_{self.metric}"] = METRICS[self.metric](model, self.split.test)
+        loss, standard_error = METRICS[self.metric](model, self.split.validation)
+        result = {self.metric: loss, "seconds": seconds, f"{self.metric}_se": standard_error}
+        # What this worker has clearly beaten will not be on the front, so its test loss is not worth the time.
+        if not any(other < loss and CLEARLY * time < seconds for other, time in self._seen):
+            result[self.test_name] = self.test_loss(model)
             self._seen.append((loss, seconds))
         return result
 
+    def test_loss(self, model: Any) -> float:
+        return METRICS[self.metric](model, self.split.test).value
+
+    def rows_of(self, params: Params) -> int:
+        return int(max(round(params.get("share", 1) * self._rows), self._classes))
+
     def fit(self, params: Params) -> tuple[Any, float]:
         """The fitted learner, and the CPU seconds that the fit took."""
-        rows = self.split.training.head(max(round(params.get("share", 1) * self._rows), self._classes))
+        rows = self.split.training.head(self.rows_of(params))
         model = make_learner(params, self.seed)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), timed() as fit:
             model.fit(rows.X, rows.y)
@@ -86,6 +96,12 @@ class Task:
         """Load each learner's code, compiled parts included, before any fit is timed."""
         for solver in self.solvers:
             self._warm_up(solver)
+
+    def on_one_thread(self) -> AbstractContextManager[Any]:
+        """As in a worker, for fits in the driver."""
+        for solver in self.solvers:  # only libraries that are loaded can be limited
+            make_learner({"solver": solver}, self.seed)
+        return cast(AbstractContextManager[Any], threadpool_limits(1))
 
     def first_guesses(self) -> list[Params]:
         """Usual settings for every learner on few rows, then for one on ever more: a whole front at once."""
@@ -106,7 +122,7 @@ class Task:
         """The validation and test losses of always predicting the majority class, or the classes' shares."""
         split = self.split
         model = DummyClassifier(strategy="prior").fit(split.training.X, split.training.y)
-        return METRICS[self.metric](model, split.validation), METRICS[self.metric](model, split.test)
+        return METRICS[self.metric](model, split.validation).value, self.test_loss(model)
 
     def _warm_up(self, solver: str) -> None:
         """Once per process, since a forked one pays for each page of memory that it touches first."""

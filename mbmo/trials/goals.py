@@ -111,6 +111,11 @@ class Goals:
             columns.append(objective.sign * column)
         return np.column_stack(columns)
 
+    def in_user_units(self, values: Array) -> Array:
+        """The inverse of `minimised`, for values (n, m)."""
+        pairs = zip(self.objectives.values(), values.T, strict=True)
+        return np.column_stack([10 ** (o.sign * column) if o.log else o.sign * column for o, column in pairs])
+
     @property
     def limits(self) -> dict[str, float]:
         return {name: o.limit for name, o in self.objectives.items() if o.limit is not None}

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from mbmo.errors import is_number
+
 
 class State(StrEnum):
     RUNNING = "running"
@@ -22,9 +24,7 @@ class Trial:
     number: int
     params: dict[str, Any]
     state: State = State.RUNNING
-    values: dict[str, float] = field(
-        default_factory=dict
-    )  # the objectives of an ok trial, in the user's units
+    values: dict[str, float] = field(default_factory=dict)  # in the user's units; the mean, after repeats
     extras: dict[str, Any] = field(default_factory=dict)  # whatever else the objective returned
     message: str = ""  # why it is not ok
     traceback: str = field(default="", repr=False)  # of the exception that made it fail
@@ -33,11 +33,16 @@ class Trial:
     finished: float | None = None
     time_limit: float | None = None  # the seconds after which a timeout was stopped
     cost_at_least: float | None = None  # the seconds that a timeout had spent in its timed part
+    host: str = ""  # where it ran, if workers ran it
+    worker: str = ""  # which one of a cluster's
+    duration: float | None = None  # the wall time of the evaluation
+    repeats: list[dict[str, float]] = field(default_factory=list)  # the values of further measurements
+    standard_errors: dict[str, float] = field(default_factory=dict)  # of the values, from the repeats
 
-    @property
-    def counts(self) -> bool:
-        """Whether the trial has used up one evaluation of the budget."""
-        return self.state not in (State.RUNNING, State.LOST)
+    def standard_error(self, objective: str) -> float | None:
+        """From the repeats, or as the objective returned it under `<name>_se`: the larger, if there are both."""
+        known = [self.standard_errors.get(objective), self.extras.get(f"{objective}_se")]
+        return max((float(error) for error in known if is_number(error)), default=None)  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,9 @@ class Outcome:
     traceback: str = ""
     time_limit: float | None = None
     cost_at_least: float | None = None
+    host: str = ""
+    worker: str = ""
+    duration: float | None = None
 
 
 def plain(value: Any) -> Any:

@@ -3,5 +3,6 @@
 from mbmo.tuning.api import run, tune
 from mbmo.tuning.loop import INTERRUPTED
 from mbmo.tuning.plan import Plan
+from mbmo.tuning.stalling import StopWhenStalled
 
-__all__ = ["INTERRUPTED", "Plan", "run", "tune"]
+__all__ = ["INTERRUPTED", "Plan", "StopWhenStalled", "run", "tune"]

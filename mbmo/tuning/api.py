@@ -2,10 +2,8 @@
 
 import logging
 import os
-import signal
-import threading
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from typing import Any
 
 from mbmo.errors import require
@@ -13,10 +11,11 @@ from mbmo.methods import Method
 from mbmo.space import Categorical, Parameter
 from mbmo.study import Study
 from mbmo.trials import Bounds, Objective
+from mbmo.tuning.interrupts import deferred_interrupt
 from mbmo.tuning.loop import INTERRUPTED, SPACE_USED_UP, Loop
-from mbmo.tuning.plan import Plan
+from mbmo.tuning.plan import Callback, Plan
 from mbmo.tuning.progress import progress_display
-from mbmo.workers import DaskWorkers, LocalWorkers, ObjectiveFunction, as_workers
+from mbmo.workers import Cluster, DaskWorkers, LocalWorkers, ObjectiveFunction, as_workers
 from mbmo.workers.package import pickled
 
 logger = logging.getLogger("mbmo")
@@ -38,7 +37,7 @@ def tune(
     """Search `space` for the best trade-offs among the `objectives` that `objective(params)` returns.
 
     This makes a `Study` and hands it to `run`, whose options it takes too: `budget`, `time_budget`, `workers`,
-    `trial_timeout`, `trial_memory`, `batch_size` and `progress`.
+    `cluster`, `trial_timeout`, `trial_memory`, `batch_size`, `remeasure`, `callbacks` and `progress`.
     """
     study = Study(
         space,
@@ -60,53 +59,43 @@ def run(
     budget: int | None = None,
     time_budget: float | None = None,
     workers: Any = None,
+    cluster: str | os.PathLike[str] | None = None,
     trial_timeout: float | Callable[[Study], float] | None = None,
     trial_memory: float | None = None,
     batch_size: int | None = None,
+    remeasure: bool = False,
+    callbacks: Sequence[Callback] = (),
     progress: bool = False,
 ) -> Study:
     """Evaluate a study's trials until it has had `budget` evaluations or `time_budget` seconds in all.
 
     With neither, the budget is 100. `workers` is a number of local processes, a dask `Client` or a scheduler's
-    address. A free worker gets a new point at once, unless `batch_size` asks for synchronous batches.
+    address; `cluster` is a profile for batch jobs. A free worker gets a new point at once, unless `batch_size`
+    asks for synchronous batches. `remeasure` spends the last of the budget on repeats of the front.
+    `callbacks` are called with the study and each trial that ends.
     Ctrl-C returns the study as it stands, and `study.stop_reason` says why the run ended.
     """
     require(callable(objective), "the objective", "a function of the parameters", objective)
-    plan = Plan(budget, time_budget, trial_timeout, trial_memory, batch_size)
+    plan = Plan(budget, time_budget, trial_timeout, trial_memory, batch_size, remeasure, callbacks)
+    if cluster is not None:
+        require(workers is None, "workers", "left out if there is a cluster", workers)
+        workers = Cluster(cluster)
     workers = as_workers(plan.default_workers if workers is None else workers)
-    if isinstance(workers, LocalWorkers | DaskWorkers):
+    if isinstance(workers, LocalWorkers | DaskWorkers | Cluster):
         for name, parameter in study.ledger.space.parameters.items():
             if isinstance(parameter, Categorical):
                 pickled(parameter.choices, f"a choice of parameter {name!r}")
 
+    study.stop_reason = ""
     with ExitStack() as stack:
         stack.enter_context(study.ledger.held())
         study.ledger.restart_clock()
-        interrupted = stack.enter_context(_deferred_interrupt())
+        interrupted = stack.enter_context(deferred_interrupt())
         pool = stack.enter_context(workers.start(objective))
         show_progress = stack.enter_context(progress_display(study, plan)) if progress else lambda: None
         study.stop_reason = Loop(study, pool, plan, interrupted).run(show_progress)
-        study.ledger.note_stop(study.stop_reason)
+        # Recorded so that the run's last seconds count towards the time budget.
+        study.ledger.record({"event": "stop", "reason": study.stop_reason})
     early = study.stop_reason in (INTERRUPTED, SPACE_USED_UP)
     logger.log(logging.WARNING if early else logging.INFO, "the run has stopped: %s", study.stop_reason)
     return study
-
-
-@contextmanager
-def _deferred_interrupt() -> Iterator[threading.Event]:
-    """Turn the first Ctrl-C into a request, so that it cannot fall between a result and its record."""
-    interrupted = threading.Event()
-    previous = signal.getsignal(signal.SIGINT)
-    if threading.current_thread() is not threading.main_thread() or previous is None:
-        yield interrupted
-        return
-
-    def request_stop(*_: object) -> None:
-        signal.signal(signal.SIGINT, previous)
-        interrupted.set()
-
-    signal.signal(signal.SIGINT, request_stop)
-    try:
-        yield interrupted
-    finally:
-        signal.signal(signal.SIGINT, previous)

@@ -3,123 +3,155 @@
 import logging
 import math
 import threading
-from collections import Counter, deque
 from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import replace
+from functools import partial
 
 from mbmo.errors import InputError, RunError
 from mbmo.study import Study
 from mbmo.trials import Outcome, State, Trial
+from mbmo.tuning.calibration import Calibration
+from mbmo.tuning.dispatch import Dispatcher, Evaluation
 from mbmo.tuning.plan import Plan
-from mbmo.workers import Pool
+from mbmo.tuning.remeasuring import Remeasuring
+from mbmo.workers import Limits, Pool, Slot
 
 logger = logging.getLogger("mbmo")
 
 TICK = 0.1  # seconds between looks at the clock, the slots and Ctrl-C
+MOST_AT_ONCE = 32  # proposals, so that the first need not wait for a thousand others
 MOST_FUTILE_TRIALS = 25  # without one result, before the run gives up
+MOST_LOST_IN_A_ROW = 100  # beyond one for each slot
 INTERRUPTED = "interrupted"
 SPACE_USED_UP = "the space is used up"
 
 
 class Loop:
     def __init__(self, study: Study, pool: Pool, plan: Plan, interrupted: threading.Event) -> None:
-        self._study, self._pool, self._plan, self._interrupted = study, pool, plan, interrupted
-        self._submitted: dict[Future[Outcome], Trial] = {}
-        self._backlog: deque[Trial] = deque()  # the part of a batch that waits for a slot
-        self._states: Counter[State] = Counter(trial.state for trial in study.trials if trial.counts)
-        self._futile: list[Trial] = []  # this run's trials, until the study has a result
-        self._used_up = False
-        self._waiting = False
+        self._study, self._ledger, self._pool = study, study.ledger, pool
+        self._plan, self._interrupted = plan, interrupted
+        self._dispatcher = Dispatcher(pool, study.ledger)
+        self._calibration, self._remeasuring = Calibration(study), Remeasuring(study, plan)
+        self._own_trials = 0  # that have begun and not ended
+        self._futile: list[Trial] = []  # this run's, since the last sign that it gets anywhere
+        self._most_slots = 0
+        self._used_up = self._waiting = self._ending = self._more_to_ask = False
 
     def run(self, show_progress: Callable[[], None]) -> str:
         """Returns why it stopped. However it ends, every result that has arrived is recorded."""
         reason = "the run ended in an error"
         try:
-            while not (verdict := self._reason_to_stop()):
-                self._refill()
+            while not (verdict := self._reason_to_break_off() or self._refill()):
                 show_progress()
-                self._collect(patience=min(TICK, self._plan.seconds - self._study.ledger.clock))
+                patience = 0 if self._more_to_ask else min(TICK, self._plan.seconds - self._ledger.clock)
+                self._dispatcher.collect(max(patience, 0))
             reason = verdict
         finally:
-            for future in [future for future in self._submitted if future.done() and not future.exception()]:
-                self._record(future)
-            for trial in [*self._submitted.values(), *self._backlog]:
-                self._study.record(trial, Outcome(State.LOST, message=f"stopped unfinished: {reason}"))
-        if self._futile:
+            self._ending = True
+            self._dispatcher.abandon(reason)
+        self._calibration.settle([])
+        if self._futile and not self._ledger.states[State.OK]:
             logger.warning("%s", self._futility())
         return reason
 
     @property
     def _evaluations_left(self) -> float:
         """Those that have neither ended nor begun."""
-        counted = self._states.total() - self._states[State.LOST]
-        return self._plan.evaluations - counted - len(self._submitted) - len(self._backlog)
+        begun = self._own_trials + self._remeasuring.begun.total()
+        return self._plan.evaluations - self._ledger.evaluations - begun
 
-    def _reason_to_stop(self) -> str:
-        idle = not self._submitted and not self._backlog
-        if idle and self._evaluations_left <= 0:
-            return "the budget is spent"
+    def _reason_to_break_off(self) -> str:
         if self._interrupted.is_set():
             return INTERRUPTED
-        if self._study.ledger.clock >= self._plan.seconds:
+        if self._ledger.clock >= self._plan.seconds:
             return "the time budget is spent"
-        if idle and self._used_up:
-            return SPACE_USED_UP
-        if len(self._futile) >= MOST_FUTILE_TRIALS:
+        lost = sum(trial.state == State.LOST for trial in self._futile)
+        if len(self._futile) - lost >= MOST_FUTILE_TRIALS or lost >= MOST_LOST_IN_A_ROW + self._most_slots:
             raise RunError(self._futility())
         return ""
 
-    def _refill(self) -> None:
-        slots = self._pool.slots()
+    def _reason_to_start_no_trial(self) -> str:
+        if self._evaluations_left <= 0:
+            return "the budget is spent"
+        return self._study.stop_reason or (SPACE_USED_UP if self._used_up else "")
+
+    def _refill(self) -> str:
+        """Give the free slots work. If none has any and none will, returns why."""
+        slots = list(self._pool.slots())
+        self._most_slots = max(self._most_slots, len(slots))
+        self._calibration.settle(slots)
+        self._more_to_ask = False
+        if free := self._dispatcher.free(slots):
+            limits = self._plan.limits(self._study)
+            free = [slot for slot in free if not self._calibrate(slot, limits)]
+            self._fill_backlog(free, len(slots), limits)
+            self._dispatcher.start_backlog(free, limits)
+        if self._dispatcher.idle and (reason := self._reason_to_start_no_trial()):
+            return reason
         if not slots and not self._waiting:
             logger.warning("waiting for a worker to join %s", self._pool)
         self._waiting = not slots
+        return ""
 
-        free = slots - len(self._submitted)
-        if free <= 0:
+    def _calibrate(self, slot: Slot, limits: Limits) -> bool:
+        # A slow host needs longer than the trial did, and must not be stopped for it.
+        if evaluation := self._calibration.evaluation_for(slot):
+            self._dispatcher.start(
+                evaluation, slot, replace(limits, seconds=limits.seconds and 4 * limits.seconds)
+            )
+        return evaluation is not None
+
+    def _fill_backlog(self, free: list[Slot], slots: int, limits: Limits) -> None:
+        backlog, batch_size = self._dispatcher.backlog, self._plan.batch_size
+        wanted = min(len(free) - len(backlog), MOST_AT_ONCE)
+        if batch_size:
+            wanted = (
+                batch_size
+                if free and not (backlog or self._own_trials or self._remeasuring.begun.total())
+                else 0
+            )
+        if (wanted := int(min(wanted, self._evaluations_left))) <= 0:
             return
-        limits = self._plan.limits(self._study)
-        if not self._plan.batch_size:
-            self._ask(free, limits.seconds)
-        elif not self._submitted and not self._backlog:
-            self._ask(self._plan.batch_size, limits.seconds)
-        for _ in range(min(free, len(self._backlog))):
-            self._submitted[self._pool.submit(self._backlog[0].params, limits)] = self._backlog[0]
-            self._backlog.popleft()
+        due = partial(self._remeasuring.due, slots=slots)
+        repeats = due(wanted, self._evaluations_left, search_is_over=bool(self._reason_to_start_no_trial()))
+        backlog += repeats
+        if len(repeats) < wanted and not self._reason_to_start_no_trial():
+            seconds = min(limits.seconds or math.inf, max(slot.seconds_left for slot in free))
+            backlog += self._ask(wanted - len(repeats), min(seconds, self._plan.seconds - self._ledger.clock))
+            if self._used_up:
+                backlog += due(wanted - len(backlog), self._evaluations_left, search_is_over=True)
 
-    def _ask(self, wanted: int, timeout: float | None) -> None:
+    def _ask(self, n: int, seconds: float) -> list[Evaluation]:
         left = self._evaluations_left
-        if (n := int(min(wanted, left))) <= 0 or self._used_up:
-            return
-        seconds = min(timeout or math.inf, self._plan.seconds - self._study.ledger.clock)
         trials = self._study.ask(
             n,
             evaluations_left=int(left) if math.isfinite(left) else None,
             time_limit=max(seconds, TICK) if math.isfinite(seconds) else None,
         )
-        self._used_up = len(trials) < n
-        self._backlog += trials
+        self._used_up, self._more_to_ask = len(trials) < n, len(trials) == MOST_AT_ONCE
+        self._own_trials += len(trials)
+        return [Evaluation(trial.params, partial(self._record, trial)) for trial in trials]
 
-    def _collect(self, patience: float) -> None:
-        if not self._submitted:
-            self._interrupted.wait(0 if self._used_up else patience)
-            return
-        for future in wait(self._submitted, max(patience, 0), FIRST_COMPLETED).done:
-            self._record(future)
-
-    def _record(self, future: Future[Outcome]) -> None:
-        outcome, trial = future.result(), self._submitted.pop(future)
+    def _record(self, trial: Trial, outcome: Outcome) -> None:
+        self._own_trials -= 1
         try:
             self._study.record(trial, outcome)
         except InputError as error:
-            if not self._states[State.OK]:  # a mistake in the program, which no other trial would escape
+            if not self._ledger.states[
+                State.OK
+            ]:  # a mistake in the program, which no other trial would escape
                 self._study.record(trial, Outcome(State.LOST, message=str(error)))
+                if self._ending:
+                    return
                 raise
-            self._study.fail(trial, str(error))
-        self._states[trial.state] += 1
-        self._futile = [] if self._states[State.OK] else [*self._futile, trial]
+            self._study.record(trial, replace(outcome, state=State.FAILED, message=str(error)))
+        futile = trial.state == State.LOST or not self._ledger.states[State.OK]
+        self._futile = [*self._futile, trial] if futile else []
         self._used_up &= trial.state != State.LOST
         logger.info("trial %d: %s %s", trial.number, trial.state, trial.message or trial.values)
+        if trial.state != State.LOST and not self._ending:
+            for callback in self._plan.callbacks:
+                callback(self._study, trial)
 
     def _futility(self) -> str:
         first = min(self._futile, key=lambda trial: (trial.state == State.LOST, trial.number))

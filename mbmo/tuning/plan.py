@@ -1,15 +1,18 @@
 """A run's budgets and limits."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from mbmo.errors import is_number, require, require_count, require_seconds
 from mbmo.study import Study
+from mbmo.trials import Trial
 from mbmo.workers import Limits, available_cores
 
 DEFAULT_BUDGET = 100
 LEAST_ROUNDS = 8  # a model helps only if most trials start after others have ended
+
+Callback = Callable[[Study, Trial], object]
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,8 @@ class Plan:
     trial_timeout: float | Callable[[Study], float] | None = None
     trial_memory: float | None = None
     batch_size: int | None = None
+    remeasure: bool = False
+    callbacks: Sequence[Callback] = ()
 
     def __post_init__(self) -> None:
         for name in ("budget", "batch_size"):
@@ -31,6 +36,9 @@ class Plan:
         if self.trial_memory is not None:
             enough = is_number(self.trial_memory) and self.trial_memory >= 1e6
             require(enough, "trial_memory", "a number of bytes, at least 1e6", self.trial_memory)
+        require(self.remeasure in (True, False), "remeasure", "True or False", self.remeasure)
+        legal = isinstance(self.callbacks, Sequence) and all(map(callable, self.callbacks))
+        require(legal, "callbacks", "a list of functions of the study and a trial", self.callbacks)
 
     @property
     def evaluations(self) -> float:

@@ -1,14 +1,13 @@
 """Progress on standard error: a live bar in a terminal or a notebook, and now and then a line in a log."""
 
 import math
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from mbmo.study import Study
+from mbmo.study import Results, Study
 from mbmo.trials import State
 from mbmo.tuning.plan import Plan
 
@@ -32,12 +31,12 @@ def progress_display(study: Study, plan: Plan) -> Iterator[Callable[[], None]]:
         if clock - shown_at < (LIVE_SECONDS if live else 1):
             return
         shown_at = clock
-        share = max(sum(trial.counts for trial in study.trials) / plan.evaluations, clock / plan.seconds)
+        share = max(study.ledger.evaluations / plan.evaluations, clock / plan.seconds)
         if live:
-            bar.update(task, completed=share, description=summary(study), refresh=True)
+            bar.update(task, completed=share, description=summary(study, clock), refresh=True)
         elif share - shown_share >= 1 / LOG_LINES:
             shown_share = share
-            console.out(f"{min(share, 1):4.0%}  {summary(study)}", highlight=False)
+            console.out(f"{min(share, 1):4.0%}  {summary(study, clock)}", highlight=False)
 
     if live:
         with bar:
@@ -46,10 +45,10 @@ def progress_display(study: Study, plan: Plan) -> Iterator[Callable[[], None]]:
         yield show
 
 
-def summary(study: Study) -> str:
-    states = Counter(trial.state for trial in study.trials)
+def summary(study: Results, clock: float | None = None) -> str:
+    states, repeats = study.ledger.states, study.ledger.repeats.total()
     counts = ", ".join(f"{states[state]} {state}" for state in State if states[state] and state != State.LOST)
-    parts = [f"{study.ledger.clock:.0f} s", counts]
+    parts = [f"{clock or study.ledger.last_time:.0f} s", counts + (f", {repeats} repeats" if repeats else "")]
     if front := study.front:
         objectives = study.ledger.goals.objectives
         best = {

@@ -1,6 +1,8 @@
 """Evaluations as dask tasks. A task only waits on a child process, since dask cannot stop a running one."""
 
 import contextlib
+import math
+import socket
 import time
 import uuid
 from collections.abc import Iterator
@@ -8,13 +10,14 @@ from concurrent.futures import Future
 from typing import Any, Self
 
 import distributed
+import psutil
 from distributed import Client, WorkerPlugin, get_worker
 
 from mbmo.errors import InputError, MbmoError, RunError
 from mbmo.space import Params
 from mbmo.trials import Outcome, State
 from mbmo.workers.package import Package, pickled
-from mbmo.workers.roles import Limits
+from mbmo.workers.roles import Limits, Slot
 from mbmo.workers.slots import Slots
 
 CONNECT_SECONDS = 10
@@ -38,11 +41,16 @@ def connected(client: Client | str) -> Iterator[Client]:
 
 
 class DaskPool:
+    """Each task is tied to one worker, so that dask neither queues it nor runs it again unseen."""
+
     def __init__(self, client: Client, package: Package) -> None:
         self._client = client
         self._plugin = _SlotsPlugin(package)
-        self._tasks: set[distributed.Future[Outcome]] = set()  # dask drops a task that nobody refers to
-        self._slots, self._counted = 0, -float("inf")
+        self._tasks: dict[
+            distributed.Future[Outcome], Slot | None
+        ] = {}  # dask drops a task that nobody holds
+        self._workers: dict[str, list[Slot]] = {}  # by address
+        self._counted = -math.inf
 
     def __str__(self) -> str:
         return f"the dask scheduler at {getattr(self._client.scheduler, 'address', 'an unknown address')}"
@@ -57,21 +65,40 @@ class DaskPool:
             self._client.cancel(list(self._tasks))
             self._client.unregister_worker_plugin(self._plugin.name)
 
-    def slots(self) -> int:
+    def slots(self) -> list[Slot]:
         if time.monotonic() - self._counted > RECOUNT_SECONDS:
             with self._reaching_scheduler():
-                self._slots, self._counted = sum(self._client.nthreads().values()), time.monotonic()
-        return self._slots
+                self._recount()
+            self._counted = time.monotonic()
+        return [slot for slots in self._workers.values() for slot in slots if slot.seconds_left > 0]
 
-    def submit(self, params: Params, limits: Limits) -> Future[Outcome]:
+    def submit(self, params: Params, limits: Limits, slot: Slot | None = None) -> Future[Outcome]:
         arguments = self._plugin.name, pickled(params, "a parameter's value"), limits
         with self._reaching_scheduler():
             # By default, dask would answer a repeated configuration with the earlier result.
-            task = self._client.submit(_evaluate, *arguments, pure=False)
-        self._tasks.add(task)
+            task = self._client.submit(_evaluate, *arguments, pure=False, workers=slot and [slot.worker])
+        self._tasks[task] = slot
         future: Future[Outcome] = Future()
         task.add_done_callback(lambda _: self._settle(task, future))
         return future
+
+    def _recount(self) -> None:
+        threads = self._client.nthreads()
+        self._workers = {address: slots for address, slots in self._workers.items() if address in threads}
+        if joined := list(threads.keys() - self._workers.keys()):
+            answers = self._client.run(_introduce, workers=joined, on_error="return")
+            for address, answer in answers.items():
+                if isinstance(answer, OSError):  # it has left again
+                    continue
+                if isinstance(answer, BaseException):
+                    raise RunError(f"the dask worker {address} cannot run mbmo: {answer!r}")
+                host, lifetime, age = answer
+                slot = Slot(host, address, lifetime, ends=time.monotonic() + lifetime - age)
+                self._workers[address] = [slot] * threads[address]
+        if orphans := [
+            task for task, slot in self._tasks.copy().items() if slot and slot.worker not in threads
+        ]:
+            self._client.cancel(orphans, reason="its worker has gone")
 
     def _settle(self, task: "distributed.Future[Outcome]", future: Future[Outcome]) -> None:
         try:
@@ -79,10 +106,9 @@ class DaskPool:
         except MbmoError as error:
             future.set_exception(error)
         except BaseException as error:  # the objective runs in a child, so this is never its fault
-            future.set_result(
-                Outcome(State.LOST, message=f"dask lost the trial: {type(error).__name__}: {error}")
-            )
-        self._tasks.discard(task)
+            self._counted = -math.inf
+            future.set_result(Outcome(State.LOST, message=f"dask lost it: {type(error).__name__}: {error}"))
+        self._tasks.pop(task, None)
 
     @contextlib.contextmanager
     def _reaching_scheduler(self) -> Iterator[None]:
@@ -108,6 +134,15 @@ class _SlotsPlugin(WorkerPlugin):
 
     def teardown(self, worker: Any) -> None:
         self.slots.close()
+
+
+def _introduce(dask_worker: Any) -> tuple[str, float, float]:
+    """The worker's host, lifetime and age."""
+    return (
+        socket.gethostname(),
+        dask_worker.lifetime or math.inf,
+        time.time() - psutil.Process().create_time(),
+    )
 
 
 def _evaluate(plugin_name: str, params: bytes, limits: Limits) -> Outcome:

@@ -9,7 +9,7 @@ from mbmo.errors import require_count
 from mbmo.space import Params
 from mbmo.trials import Outcome
 from mbmo.workers.package import Package, pickled
-from mbmo.workers.roles import Limits, ObjectiveFunction, Pool
+from mbmo.workers.roles import Limits, ObjectiveFunction, Pool, Slot
 from mbmo.workers.slots import Slots
 
 
@@ -38,8 +38,8 @@ class _LocalPool:
     waiters: ThreadPoolExecutor
     children: Slots
 
-    def slots(self) -> int:
-        return self.count
+    def slots(self) -> list[Slot]:
+        return [Slot()] * self.count
 
-    def submit(self, params: Params, limits: Limits) -> Future[Outcome]:
+    def submit(self, params: Params, limits: Limits, slot: Slot | None = None) -> Future[Outcome]:
         return self.waiters.submit(self.children.evaluate, pickled(params, "a parameter's value"), limits)

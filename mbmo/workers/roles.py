@@ -1,9 +1,12 @@
 """The workers' role."""
 
-from collections.abc import Callable
+import math
+import socket
+import time
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from mbmo.space import Params
@@ -20,11 +23,25 @@ class Limits:
     memory: float | None = None  # bytes
 
 
-class Pool(Protocol):
-    def slots(self) -> int:
-        """How many evaluations can run at once just now. With none, the run waits."""
+@dataclass(frozen=True)
+class Slot:
+    """Room for one evaluation. The slots of one worker are equal."""
 
-    def submit(self, params: Params, limits: Limits) -> Future[Outcome]:
+    host: str = field(default_factory=socket.gethostname)
+    worker: str = ""  # if the host may have several
+    lifetime: float = math.inf  # the worker's seconds in all
+    ends: float = math.inf  # by `time.monotonic`
+
+    @property
+    def seconds_left(self) -> float:
+        return self.ends - time.monotonic()
+
+
+class Pool(Protocol):
+    def slots(self) -> Sequence[Slot]:
+        """All that there are just now, busy or free. With none, the run waits."""
+
+    def submit(self, params: Params, limits: Limits, slot: Slot | None = None) -> Future[Outcome]:
         """Start an evaluation. An exception in the future ends the run; a bad trial is an Outcome."""
 
 

@@ -9,6 +9,7 @@ import math
 import signal
 import sys
 import time
+from dataclasses import replace
 from multiprocessing.connection import Connection, wait
 
 import psutil
@@ -66,8 +67,9 @@ class Supervisor:
             return Outcome(
                 State.LOST, message=f"the worker could not load the objective again: {loaded.message}"
             )
+        began = time.monotonic()
         self._runner.connection.send_bytes(params)
-        return self._watch(self._runner, limits)
+        return replace(self._watch(self._runner, limits), duration=round(time.monotonic() - began, 6))
 
     def _watch(self, runner: Runner, limits: Limits) -> Outcome:
         deadline = time.monotonic() + (limits.seconds or math.inf)

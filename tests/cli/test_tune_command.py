@@ -7,7 +7,7 @@ import pytest
 from sklearn.datasets import dump_svmlight_file, make_moons
 
 from mbmo.cli import main
-from mbmo.tasks.folder import write_table
+from mbmo.files import as_csv
 
 X, Y = make_moons(800, noise=0.15, random_state=0)
 
@@ -23,7 +23,7 @@ def mbmo(arguments):
 
 
 def test_from_a_file_to_a_front_and_on_from_there():
-    first = mbmo("tune moons --out run --budget 12 --workers 1 --solvers libsvm")
+    first = mbmo("tune moons --out run --budget 12 --no-remeasure --workers 1 --solvers libsvm")
     assert first.returncode == 0, first.stderr
     assert "800 rows" in first.stderr
     assert "Always predicting the majority class: error 50.00%, test error 50.00%" in first.stdout
@@ -37,10 +37,12 @@ def test_from_a_file_to_a_front_and_on_from_there():
         "seconds",
         "solver",
         *parameters,
+        "error_se",
+        "host",
         "message",
     ]
 
-    second = mbmo("tune moons --out run --budget 20 --workers 1 --solvers libsvm,smo")
+    second = mbmo("tune moons --out run --budget 20 --no-remeasure --workers 1 --solvers libsvm,smo")
     trials, front = pd.read_csv("run/trials.csv"), pd.read_csv("run/front.csv")
     pd.testing.assert_frame_equal(trials[:12], before)
     assert len(trials) == 20 and set(trials["solver"]) == {"libsvm", "smo"}
@@ -78,7 +80,7 @@ def test_gradient_learners_on_a_table_with_groups():
         ("moons --out run --budget 0", "--budget must be a whole number of at least 1; got 0"),
         ("moons --out run --time-budget nan", "--time-budget must be a positive number"),
         ("moons --out run --workers 0", "--workers must be"),
-        ("moons --out run --workers 2 --scheduler tcp://127.0.0.1:1", "either --workers or --scheduler"),
+        ("moons --out run --workers 2 --scheduler tcp://127.0.0.1:1", "only one of --workers, --scheduler"),
         ("moons --out run --method tpe", "--method must be one of 'ehvi'"),
         ("moons --out run --solvers smo,svc", "--solvers must be among 'libsvm'"),
         ("moons --out run --metric auc", "--metric must be one of 'error'"),
@@ -96,6 +98,6 @@ def test_bad_input_gets_one_line_and_no_work(arguments, message, monkeypatch, ca
     assert not (tmp_path / "run").exists()
 
 
-def test_text_in_a_table_is_no_formula(tmp_path):
-    write_table(pd.DataFrame({"message": ["=1+1", "plain"], "value": [-1.0, 2.0]}), tmp_path / "table.csv")
-    assert (tmp_path / "table.csv").read_text() == "message,value\n'=1+1,-1.0\nplain,2.0\n"
+def test_text_in_a_table_is_no_formula():
+    table = pd.DataFrame({"message": ["=1+1", "plain"], "@value": [-1.0, 2.0]})
+    assert as_csv(table) == "message,'@value\n'=1+1,-1.0\nplain,2.0\n"

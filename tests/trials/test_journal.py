@@ -70,7 +70,7 @@ def test_wider_bounds_and_more_choices_are_accepted(stored, path, drive):
 )
 def test_an_incomparable_change_is_refused_by_name_and_harms_nothing(stored, path, change, message):
     before = path.read_bytes()
-    with pytest.raises(InputError, match=f"cannot resume.*{message}"):
+    with pytest.raises(InputError, match=f"cannot use the journal.*{message}"):
         reopen(path, **change)
     assert path.read_bytes() == before
     assert reopen(path).trials == stored.trials
@@ -82,7 +82,7 @@ def test_a_cut_at_any_byte_loses_only_the_torn_line(stored, path, drive):
         path.write_bytes(whole[:cut])
         ended = whole[: whole.rfind(b"\n", 0, cut) + 1].count(b'"event": "end"')
         study = reopen(path, method="random")
-        assert [trial for trial in study.trials if trial.counts] == stored.trials[:ended]
+        assert [trial for trial in study.trials if trial.state != "lost"] == stored.trials[:ended]
         assert drive(study, objective, 1).trials == reopen(path).trials
 
 

@@ -27,9 +27,9 @@ class Inline:
         return nullcontext(self)
 
     def slots(self):
-        return 1
+        return [mbmo.Slot()]
 
-    def submit(self, params, limits):
+    def submit(self, params, limits, slot):
         future, result = Future(), self.objective(params)
         future.set_result(result if isinstance(result, Outcome) else Outcome(State.OK, result))
         return future

@@ -10,28 +10,10 @@ import time
 
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
 from threadpoolctl import threadpool_info
 
 import mbmo
 from mbmo.workers import Limits, as_workers, available_cores
-
-
-@pytest.fixture(scope="module")
-def cluster():
-    options = {
-        "host": "127.0.0.1",
-        "dashboard_address": "127.0.0.1:0",
-        "worker_dashboard_address": "127.0.0.1:0",
-    }
-    with LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster:
-        yield cluster
-
-
-@pytest.fixture(scope="module")
-def client(cluster):
-    with Client(cluster, set_as_default=False) as client:
-        yield client
 
 
 @pytest.fixture(scope="module", params=["local", "dask"])

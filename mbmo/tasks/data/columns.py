@@ -26,7 +26,6 @@ _DATE = re.compile(
     r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d\d|[A-Za-z]{3,9} \d\d?, \d{4}"  # 31 Jan 2024, Jan 31, 2024
 )
 _FRACTION = re.compile(r"\d[.,]\d")
-_OR_DROP = "or leave the column out with --drop"
 
 
 class Kind(Enum):
@@ -39,8 +38,9 @@ class Kind(Enum):
 class Columns:
     """Reads the named columns of a table. All of them together decide its decimal mark."""
 
-    def __init__(self, cells: Cells, names: Iterable[str]) -> None:
+    def __init__(self, cells: Cells, names: Iterable[str], may_drop: bool = True) -> None:
         self.cells, self.names = cells, list(names)
+        self._or_drop = ", or leave the column out with --drop" if may_drop else ""
 
     def kind(self, name: str) -> Kind:
         texts = self.cells.columns[name]
@@ -91,7 +91,7 @@ class Columns:
         wrong = np.array([not each or each[1] != unit for each in read]) & (spellings != "")
         if wrong.any():
             like = f"1234{self._mark or '.'}5 {unit}".strip()
-            problem = f"is not a number like the column's others ({like}); correct or empty it, {_OR_DROP}"
+            problem = f"is not a number like the column's others ({like}); correct or empty it{self._or_drop}"
             raise self.cells.fault(name, wrong[codes], problem)
         return np.array([each[0] if each else np.nan for each in read])[codes]
 
@@ -123,7 +123,9 @@ class Columns:
         moments = pd.to_datetime(spellings, format="ISO8601", utc=True, errors="coerce")
         days = np.asarray((moments - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1))[codes]
         if (wrong := np.isnan(days) & (texts != "")).any():
-            raise self.cells.fault(name, wrong, f"is not a date like 2024-01-31; write dates so, {_OR_DROP}")
+            raise self.cells.fault(
+                name, wrong, f"is not a date like 2024-01-31; write dates so{self._or_drop}"
+            )
         return np.asarray(days, dtype=np.float64)
 
 

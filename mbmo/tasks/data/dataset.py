@@ -3,14 +3,13 @@
 import hashlib
 import json
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.datasets import load_digits
 
-from mbmo.arrays import Indices
 from mbmo.errors import InputError
 
 LARGEST_NUMBER = 1e300  # beyond it, sums and ranges overflow
@@ -21,6 +20,16 @@ MOST_UNKNOWN_LABELS = 0.05  # of a test file's rows: more than rare classes expl
 ITEMS_SHOWN = 10
 
 
+class Layout(Protocol):
+    """How a data set's features are found in other rows of its kind."""
+
+    def read(self, path: Path) -> Any:
+        """Those of a file."""
+
+    def transform(self, X: Any) -> Any:
+        """Those of rows that the user has loaded."""
+
+
 @dataclass(frozen=True)
 class Dataset:
     name: str
@@ -29,7 +38,7 @@ class Dataset:
     groups: NDArray[Any] | None = None  # rows of one group stay on one side of every split
     test: "Dataset | None" = None  # from a file of its own, with the same columns
     notes: tuple[str, ...] = ()  # what was decided or left out while reading
-    indices: Indices | None = None  # each column's index in a LIBSVM file
+    layout: Layout | None = None
 
     @property
     def category_columns(self) -> list[str]:
@@ -92,10 +101,6 @@ def check_test_labels(name: str, labels: NDArray[Any], training: NDArray[Any]) -
             f"{name} has labels that the training file lacks: {first_few(list(unknown))}; "
             f"the training file has {first_few(known)}"
         )
-
-
-def demo_dataset() -> Dataset:
-    return Dataset("handwritten digits", *load_digits(return_X_y=True))
 
 
 def _digest(values: NDArray[Any]) -> bytes:

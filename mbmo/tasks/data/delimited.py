@@ -17,19 +17,19 @@ TITLE_ROWS = 50
 JUDGED_COLUMNS = 100
 
 
-def read_delimited(path: Path, target: str | None) -> Cells:
+def read_delimited(path: Path, known_name: str | None, least_columns: int) -> Cells:
     separator = _separator("".join(islice(lines_of(path), FIRST_ROWS)))
     rows = _rows(path, separator)
     head = list(islice(rows, FIRST_ROWS))
     trimmed = [_trimmed(cells) for _, cells in head]
     usual = _commonest(len(cells) for _, cells in head)
     width = max((len(_trimmed(cells)) for _, cells in head if len(cells) == usual), default=0)
-    if width < 2:
+    if width < least_columns:
         raise InputError(
             f"{path} is neither a LIBSVM file (label index:value ...) nor a table of two or more columns, "
             "with commas, semicolons, tabs, bars or spaces between them"
         )
-    start, has_header = _first_row(trimmed, width, target)
+    start, has_header = _first_row(trimmed, width, known_name)
     names = trimmed[start] if has_header else [""] * width
     return Cells.of(
         path,
@@ -72,16 +72,16 @@ def _rows(path: Path, separator: str) -> Iterator[Row]:
         ) from None
 
 
-def _first_row(rows: list[list[str]], width: int, target: str | None) -> tuple[int, bool]:
+def _first_row(rows: list[list[str]], width: int, known_name: str | None) -> tuple[int, bool]:
     """Where the table starts, below any title, and whether that row is a header."""
     filled = [sum(map(bool, cells)) for cells in rows[:TITLE_ROWS]]
     start = next((row for row, count in enumerate(filled) if count > width / 2 or len(rows[row]) == width), 0)
-    if target and not target.isdecimal():
-        naming = [row for row, cells in enumerate(rows) if name_key(target) in map(name_key, cells)]
+    if known_name and not known_name.isdecimal():
+        naming = [row for row, cells in enumerate(rows) if name_key(known_name) in map(name_key, cells)]
         fullest = max((row for row in naming if row < TITLE_ROWS), key=filled.__getitem__, default=None)
         if fullest is not None and (len(naming) == 1 or _is_header(rows[fullest:])):
             return fullest, True
-    return start, _is_header(rows[start:])
+    return start, len(rows) > start + 1 and _is_header(rows[start:])
 
 
 def _is_header(rows: list[list[str]]) -> bool:

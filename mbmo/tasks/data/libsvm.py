@@ -1,11 +1,12 @@
 """LIBSVM files: on each line a label, and then index:value for every feature that is not zero."""
 
 import io
-import re
 import textwrap
 from array import array
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -14,40 +15,55 @@ from sklearn.datasets import load_svmlight_file
 from mbmo.arrays import Array, Indices
 from mbmo.errors import InputError
 from mbmo.tasks.data.dataset import LARGEST_NUMBER, Dataset, check_labels
+from mbmo.tasks.data.formats import format_of, without_comment
 from mbmo.tasks.data.source import lines_of
 
-# Wider than the format, so that several labels, text labels or decimal commas get this format's message.
-_LINE = re.compile(r"[^\s,;\"]+(,\d+)*(?P<features>(\s+\w+:[^\s,;:]+(,\d+)?)*)")
 _ACCEPTED = "one number as the label and then index:number pairs, with rising indices below 2³¹"
 
 
-def is_libsvm(first_lines: list[str]) -> bool:
-    matches = [_LINE.fullmatch(text) for line in first_lines if (text := _without_comment(line))]
-    fitting = [match for match in matches if match]
-    return len(fitting) > len(matches) / 2 and any(match["features"] for match in fitting)
+@dataclass(frozen=True)
+class MatrixLayout:
+    """Only the indices that the training rows use become columns, so a huge index costs nothing."""
+
+    indices: Indices
+    first: int  # the index of a matrix's first column, as scikit-learn's reader has it: 0 or 1
+
+    def read(self, path: Path) -> sparse.csr_matrix:
+        if format_of(path) != "LIBSVM":
+            raise InputError(f"{path} is a table, and the model was trained on a LIBSVM file")
+        return self.dataset(path).features
+
+    def transform(self, X: Any) -> sparse.csr_matrix:
+        return _columns(sparse.csr_matrix(X, dtype=float), self.indices - self.first)
+
+    def dataset(self, path: Path) -> Dataset:
+        X, labels = _load(path)
+        own, indices = np.unique(X.indices), self.indices
+        if len(own) and {own[0], indices[0]} == {0, 1} and own[-1] - own[0] == indices[-1] - indices[0]:
+            raise InputError(
+                f"{path} counts features from {own[0]}, and the training file from {indices[0]}; "
+                "number them alike"
+            )
+        unknown = len(np.setdiff1d(own, indices))
+        notes = (f"left out {unknown:,} features that the training file never uses",) if unknown else ()
+        return Dataset(path.name, _columns(X, indices), labels, notes=notes)
 
 
 def read_libsvm(path: Path, test: Path | None) -> Dataset:
-    """Only the indices that the training file uses become columns, so a huge index costs nothing."""
     X, labels = _load(path)
     check_labels(str(path), labels)
     indices = np.unique(X.indices)
     if not len(indices):
         raise InputError(f"{path} has no feature that is not zero")
-    held_out = _read_test(test, indices) if test else None
-    return Dataset(path.name, _columns(X, indices), labels, test=held_out, indices=indices)
+    layout = MatrixLayout(indices, first=int(indices[0] > 0))
+    return Dataset(
+        path.name, _columns(X, indices), labels, test=layout.dataset(test) if test else None, layout=layout
+    )
 
 
-def _read_test(path: Path, indices: Indices) -> Dataset:
-    X, labels = _load(path)
-    own = np.unique(X.indices)
-    if len(own) and {own[0], indices[0]} == {0, 1} and own[-1] - own[0] == indices[-1] - indices[0]:
-        raise InputError(
-            f"{path} counts features from {own[0]}, and the training file from {indices[0]}; number them alike"
-        )
-    unknown = len(np.setdiff1d(own, indices))
-    notes = (f"left out {unknown:,} features that the training file never uses",) if unknown else ()
-    return Dataset(path.name, _columns(X, indices), labels, notes=notes, indices=indices)
+def matrix_dataset(name: str, X: Array, labels: Array) -> Dataset:
+    layout = MatrixLayout(np.arange(X.shape[1]) + 1, first=1)
+    return Dataset(name, layout.transform(X), labels, layout=layout)
 
 
 def _load(path: Path) -> tuple[sparse.csr_matrix, Array]:
@@ -85,10 +101,6 @@ def _columns(X: sparse.csr_matrix, indices: Indices) -> sparse.csr_matrix:
     return chosen
 
 
-def _without_comment(line: str) -> str:
-    return line.partition("#")[0].strip()
-
-
 class _Rows(io.BufferedIOBase):
     """A file for scikit-learn to iterate over. It keeps the line numbers, which that reader's errors lack."""
 
@@ -97,7 +109,7 @@ class _Rows(io.BufferedIOBase):
 
     def __iter__(self) -> Iterator[bytes]:
         for number, line in enumerate(lines_of(self.path), start=1):
-            if text := _without_comment(line):
+            if text := without_comment(line):
                 self.numbers.append(number)
                 self.latest = text
                 yield text.encode()

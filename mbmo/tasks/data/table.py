@@ -12,6 +12,7 @@ from mbmo.errors import InputError, listing
 from mbmo.tasks.data.cells import Cells
 from mbmo.tasks.data.columns import Columns, Kind, distinct
 from mbmo.tasks.data.dataset import Dataset, check_labels, first_few
+from mbmo.tasks.data.matching import TableLayout
 from mbmo.tasks.data.screening import unfit
 from mbmo.tasks.data.spelling import category_key
 
@@ -43,12 +44,11 @@ def table_dataset(
     notes += [f"left out as asked: {listing(dropped)}"] if dropped else []
     if not kinds:
         raise InputError(f"{cells.path} has no column to learn from; {'; '.join(notes)}")
-    dataset = Dataset(cells.path.name, features, labels, _groups(cells, group), notes=tuple(notes))
-    if test is None:
-        return dataset
-    return replace(
-        dataset, test=_test_dataset(_renamed(test, cells, [*kinds, target]), kinds, target, dataset)
+    layout = TableLayout(cells.path.name, tuple(names), cells.has_header, target, kinds)
+    dataset = Dataset(
+        cells.path.name, features, labels, _groups(cells, group), notes=tuple(notes), layout=layout
     )
+    return replace(dataset, test=_test_dataset(test, layout, dataset)) if test else dataset
 
 
 def _labelled(cells: Cells, target: str) -> Cells:
@@ -117,28 +117,14 @@ def _groups(cells: Cells, name: str | None) -> NDArray[Any] | None:
     return distinct(cells.columns[name])[0]
 
 
-def _renamed(test: Cells, training: Cells, needed: list[str]) -> Cells:
-    """The test file's columns under the training file's names: by name, or by place if a header is lacking."""
-    if test.has_header and training.has_header:
-        role = f"to match that of {training.path.name}"
-        return replace(test, columns={name: test.columns[test.find(name, role)] for name in needed})
-    if len(test.columns) != len(training.columns):
-        raise InputError(
-            f"{test.path} has {len(test.columns)} columns and {training.path} has {len(training.columns)}; "
-            "unless both have a header, they need the same columns in the same order"
-        )
-    return replace(test, columns=dict(zip(training.columns, test.columns.values(), strict=True)))
-
-
-def _test_dataset(cells: Cells, kinds: dict[str, Kind], target: str, training: Dataset) -> Dataset:
-    cells = _labelled(cells, target)
-    columns = Columns(cells, [*kinds, target])
-    features = pd.DataFrame({name: columns.values(name, kind) for name, kind in kinds.items()})
+def _test_dataset(cells: Cells, layout: TableLayout, training: Dataset) -> Dataset:
+    cells = _labelled(layout.matched(cells, with_target=True), layout.target)
+    features = layout.features(cells)
     unseen = [
         f"{name!r} ({count:,})"
         for name in training.category_columns
         if (count := (~features[name].isin(training.features[name].cat.categories)).sum())
     ]
     notes = [f"categories that the training file lacks: {first_few(unseen)}"] if unseen else []
-    labels = _labels(columns, target, training.labels)
+    labels = _labels(Columns(cells, cells.columns), layout.target, training.labels)
     return Dataset(cells.path.name, features, labels, notes=(*cells.notes, *notes))

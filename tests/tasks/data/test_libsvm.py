@@ -18,7 +18,7 @@ def test_values_labels_and_description(write):
     dataset = read_dataset(write(LINES))
     assert dataset.features.toarray().tolist() == [[i + 1, 0.5] for i in range(20)]
     assert dataset.labels.tolist() == [1, -1] * 10
-    assert dataset.indices.tolist() == [1, 3]
+    assert dataset.layout.indices.tolist() == [1, 3]
     assert (
         dataset.describe() == "data.txt: 20 rows, 2 features (numeric), 2 classes\n  classes: -1 (10), 1 (10)"
     )

@@ -1,0 +1,154 @@
+"""The charts of a study, by name."""
+
+import heapq
+import io
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import altair as alt
+
+from mbmo.errors import listing, require
+from mbmo.files import write_whole
+from mbmo.report.effects import effects
+from mbmo.report.fronts import WIDTH, front_chart, parallel_chart
+from mbmo.report.labels import chart_of, result, scale, shown, title
+from mbmo.space import Categorical
+from mbmo.study import Results
+
+STATE_COLOURS = {
+    "ok": "#4c78a8",
+    "failed": "#e45756",
+    "timeout": "#f58518",
+    "lost": "#999",
+    "running": "#54a24b",
+}
+MOST_EFFECT_ROWS = 4  # objectives
+MOST_NAMED_LANES = 40
+
+
+def charts(results: Results, slider: bool = True) -> dict[str, Any]:
+    """Altair charts: "front", "hypervolume", "effects", "timeline" and, past two objectives, "parallel".
+
+    One that has nothing to show yet is left out. They display in a notebook, and `.save("front.png")` works.
+    """
+    drawn = {name: draw(results) for name, draw in _drawers(slider).items()}
+    return {name: chart for name, chart in drawn.items() if chart is not None}
+
+
+def write_picture(results: Results, name: str, path: Path) -> None:
+    drawers = _drawers(slider=False)
+    require(name in drawers, "the chart", f"one of {listing(drawers)}", name)
+    chart = drawers[name](results)
+    require(chart is not None, "the chart", "one that this study has something to show in", name)
+    kind = path.suffix.lower().removeprefix(".")
+    buffer = io.StringIO() if kind == "svg" else io.BytesIO()
+    chart.save(buffer, format=kind, scale_factor=2 if kind == "png" else 1)
+    content = buffer.getvalue()
+    write_whole(path, content.encode() if isinstance(content, str) else content)
+
+
+def _drawers(slider: bool) -> dict[str, Callable[[Results], Any]]:
+    def draw(chart: Callable[[Results], Any], results: Results) -> Any:
+        drawn = chart(results)
+        # Descriptions for screen readers are expressions, which Vega would build from the titles.
+        return None if drawn is None else drawn.configure(aria=False)
+
+    plain: dict[str, Callable[[Results], Any]] = {
+        "front": partial(front_chart, slider=slider),
+        "parallel": parallel_chart,
+        "hypervolume": _hypervolume,
+        "effects": _effects,
+        "timeline": _timeline,
+    }
+    return {name: partial(draw, chart) for name, chart in plain.items()}
+
+
+def _hypervolume(results: Results) -> Any:
+    objectives = len(results.ledger.goals.objectives)
+    # Each point is a hypervolume of its own, whose cost explodes with the objectives.
+    curve = results.hypervolume_curve(most=200 if objectives <= 3 else 20)
+    if not curve:
+        return None
+    rows = [{"seconds": trial.finished, "volume": volume, "tip": result(trial)} for trial, volume in curve]
+    rows.append({"seconds": results.ledger.last_time, "volume": curve[-1][1], "tip": "now"})
+    steps = chart_of(rows).mark_line(interpolate="step-after")
+    x, y = (
+        alt.X("seconds:Q", title="seconds of tuning"),
+        alt.Y("volume:Q", title="hypervolume").scale(zero=False),
+    )
+    return steps.encode(x, y, tooltip="tip:N").properties(width=WIDTH, height=200)
+
+
+def _effects(results: Results) -> Any:
+    objectives = list(results.ledger.goals.objectives.items())[:MOST_EFFECT_ROWS]
+    panels = []
+    for name, (values, means) in effects(results).items():
+        parameter = results.ledger.space.parameters[name]
+        if isinstance(parameter, Categorical):
+            values, x = (
+                list(map(shown, values)),
+                alt.X("value:N", sort=None).axis(labelAngle=-40, labelLimit=70),
+            )
+        else:
+            x = alt.X("value:Q", scale=scale(parameter.log, nice=False))
+            x = x.axis(tickCount=3, format="~g", labelOverlap=True, grid=False)
+        column = []
+        for j, (objective, settings) in enumerate(objectives):
+            chart = chart_of(
+                [{"value": v, "mean": mean} for v, mean in zip(values, means[:, j], strict=True)]
+            )
+            chart = (
+                chart.mark_circle(size=50, opacity=1)
+                if isinstance(parameter, Categorical)
+                else chart.mark_line()
+            )
+            log = settings.log and means[:, j].min() > 0
+            y = alt.Y("mean:Q", title=title(objective), scale=scale(log, nice=False, padding=6))
+            column.append(
+                chart.encode(x.title(title(name)), y.axis(tickCount=4)).properties(width=150, height=90)
+            )
+        panels.append(column)
+    if not panels:
+        return None
+    rows = [
+        alt.hconcat(*(column[j] for column in panels[start : start + 4])).resolve_scale(y="shared")
+        for start in range(0, len(panels), 4)
+        for j in range(len(objectives))
+    ]
+    return alt.vconcat(*rows)
+
+
+def _timeline(results: Results) -> Any:
+    """A lane for each slot: a trial takes the one of its host that has been free for longest."""
+    now = results.ledger.last_time
+    spans = []
+    for trial in results.trials:
+        end = now if trial.finished is None else trial.finished
+        spans.append((max(trial.started, end - (trial.duration or end)), end, trial))
+    lanes: dict[str, list[tuple[float, int]]] = defaultdict(list)
+    rows = []
+    for start, end, trial in sorted(spans, key=lambda span: span[0]):
+        free = lanes[trial.host]
+        lane = heapq.heappop(free)[1] if free and free[0][0] <= start else len(free)
+        heapq.heappush(free, (end, lane))
+        name = f"{trial.host or 'slot'} {lane + 1}"
+        rows.append({"lane": name, "start": start, "end": end, "state": trial.state, "tip": result(trial)})
+    if not rows:
+        return None
+    count, states = sum(map(len, lanes.values())), sorted({trial.state for trial in results.trials})
+    colours = alt.Scale(domain=list(map(str, states)), range=[STATE_COLOURS[state] for state in states])
+    bars = (
+        chart_of(rows)
+        .mark_bar()
+        .encode(
+            alt.X("start:Q", title="seconds of tuning"),
+            alt.X2("end"),
+            alt.Y("lane:N", title=None, sort=None).axis(labels=count <= MOST_NAMED_LANES, ticks=False),
+            alt.Color("state:N", scale=colours, title=None),
+            tooltip="tip:N",
+        )
+    )
+    return bars.properties(width=WIDTH, height=min(18 * count + 20, 500))

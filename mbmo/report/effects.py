@@ -1,0 +1,63 @@
+"""What each parameter does to each objective: its partial dependence in a forest fitted to the trials."""
+
+from typing import Any
+
+import numpy as np
+
+from mbmo.arrays import Array
+from mbmo.space import Categorical, Space
+from mbmo.study import Results
+from mbmo.surrogates import RandomForest
+from mbmo.trials import State
+
+LEAST_TRIALS, MOST_TRIALS = 8, 1000
+BACKGROUND = 50  # trials, in which the parameter is varied
+STEPS = 12
+MOST_SHOWN, MOST_CONSIDERED = 12, 50
+
+Effect = tuple[list[Any], Array]  # a parameter's values (k,), and each objective's mean at them (k, m)
+
+
+def effects(results: Results) -> dict[str, Effect]:
+    """Those of the parameters that matter most, the strongest first, in the user's units."""
+    space, goals, rng = results.ledger.space, results.ledger.goals, np.random.default_rng(0)
+    ok = [trial for trial in results.trials if trial.state == State.OK]
+    if len(ok) < LEAST_TRIALS:
+        return {}
+    ok = [ok[row] for row in rng.permutation(len(ok))[:MOST_TRIALS]]
+    points, values = space.encode([t.params for t in ok]), goals.minimised([t.values for t in ok])
+    forests = [RandomForest(random_state=0).fit(space.features(points), column) for column in values.T]
+
+    found: dict[str, Effect] = {}
+    active, names = space.active(points), list(space.parameters)
+    for column in _most_promising(points, values):
+        background = points[active[:, column]][:BACKGROUND]
+        units = _grid(space, column, points[active[:, column], column])
+        if len(units) > 1:
+            varied = np.repeat(background[None], len(units), axis=0)
+            varied[:, :, column] = units[:, None]
+            features = space.features(space.snap(varied.reshape(-1, space.dimension)))
+            means = np.column_stack(
+                [f.predict(features).reshape(len(units), -1).mean(axis=1) for f in forests]
+            )
+            found[names[column]] = list(map(space.parameters[names[column]].decode, units)), means
+    spread = values.std(axis=0) + 1e-300
+    strongest = sorted(found, key=lambda name: -(np.ptp(found[name][1], axis=0) / spread).max())[:MOST_SHOWN]
+    return {name: (found[name][0], goals.in_user_units(found[name][1])) for name in strongest}
+
+
+def _most_promising(points: Array, values: Array) -> list[int]:
+    """In a space too large to try every parameter, those that correlate most with an objective."""
+    covariances = (
+        (points - points.mean(axis=0)).T @ (values - values.mean(axis=0)) / (values.std(axis=0) + 1e-300)
+    )
+    return [int(column) for column in np.argsort(-abs(covariances).max(axis=1))[:MOST_CONSIDERED]]
+
+
+def _grid(space: Space, column: int, tried: Array) -> Array:
+    """Within what was tried: beyond it, the forest knows nothing."""
+    parameter = list(space.parameters.values())[column]
+    units, counts = np.unique(tried, return_counts=True)
+    if isinstance(parameter, Categorical) or len(units) < 2:
+        return np.sort(units[np.argsort(-counts, kind="stable")[:STEPS]])
+    return np.unique(parameter.snap(np.linspace(units[0], units[-1], STEPS)))

@@ -1,0 +1,116 @@
+"""Charts of the trials in the space of their objectives."""
+
+from typing import Any
+
+import altair as alt
+import numpy as np
+
+from mbmo.report.labels import chart_of, configuration, result, scale, shown, title
+from mbmo.space import Categorical
+from mbmo.study import Results
+from mbmo.trials import State, Trial
+
+SLIDER = "place"  # on the front
+MOST_LINES = 300
+MOST_COLOURS = 10
+WIDTH, HEIGHT = 640, 380
+
+
+def front_chart(results: Results, slider: bool) -> Any:
+    """The first objective against the second, or against the trial's number if there is only one."""
+    objectives, front = results.ledger.goals.objectives, results.front
+    ok = [trial for trial in results.trials if trial.state == State.OK]
+    if not ok:
+        return None
+    y, x = [*objectives, ""][:2]
+    group, logs = _grouping(results), {name for name in objectives if _is_log(results, name)}
+
+    def row(trial: Trial) -> dict[str, Any]:
+        position = {"x": trial.values[x] if x else trial.number, "y": trial.values[y]}
+        return position | {"tip": f"{result(trial)}; {configuration(trial)}"}
+
+    def front_row(place: int, trial: Trial) -> dict[str, Any]:
+        fields: dict[str, Any] = row(trial) | {
+            "place": place,
+            "group": shown(trial.params.get(group)),
+            "result": result(trial),
+        }
+        for axis, name in (("x", x), ("y", y)):
+            error = (name and trial.standard_error(name)) or 0
+            low = max(fields[axis] - error, fields[axis] / 10) if name in logs else fields[axis] - error
+            fields |= {f"{axis}_low": low, f"{axis}_high": fields[axis] + error}
+        return fields
+
+    def axis(channel: Any, field: str, name: str) -> Any:
+        return channel(
+            field,
+            type="quantitative",
+            title=title(name or "trial"),
+            scale=scale(name in logs, nice=False, padding=12),
+        )
+
+    position = {"x": axis(alt.X, "x", x), "y": axis(alt.Y, "y", y)}
+    others = chart_of(list(map(row, ok))).mark_circle(color="#999", opacity=0.35, size=18, clip=True)
+    best = chart_of([front_row(place, trial) for place, trial in enumerate(front)])
+    colour = {"color": alt.Color("group:N", title=title(group))} if group else {}
+    rules = best.mark_rule(color="#555", clip=True)
+    layers = [
+        others.encode(**position, tooltip="tip:N").interactive(name="zoom"),
+        rules.encode(x=axis(alt.X, "x_low", x), x2="x_high", y=position["y"]),
+        rules.encode(y=axis(alt.Y, "y_low", y), y2="y_high", x=position["x"]),
+        best.mark_circle(size=70, opacity=1, clip=True).encode(**position, **colour, tooltip="tip:N"),
+    ]
+    if slider and front:
+        control = alt.binding_range(min=0, max=len(front) - 1, step=1, name="trade-off ")
+        place = alt.param(SLIDER, value=front.index(results.pick()), bind=control)
+        chosen = best.transform_filter(alt.datum.place == place)
+        ring = chosen.mark_point(size=260, color="black", clip=True).encode(**position)
+        caption = chosen.mark_text(align="right", x=WIDTH - 6, y=10, limit=WIDTH).encode(text="result:N")
+        layers += [ring.add_params(place), caption]
+    return alt.layer(*layers).properties(width=WIDTH, height=HEIGHT)
+
+
+def parallel_chart(results: Results) -> Any:
+    """A line for each front trial through all objectives, with each one's best value at the bottom."""
+    goals, front = results.ledger.goals, results.front
+    if len(goals.objectives) <= 2 or not front:
+        return None
+    values = goals.minimised([trial.values for trial in front])
+    spans = np.ptp(values, axis=0)
+    heights = (values - values.min(axis=0)) / np.where(spans > 0, spans, 1)
+    lines = [
+        {"trial": front[row].number, "objective": name, "height": heights[row, j], "tip": result(front[row])}
+        for row in np.unique(np.linspace(0, len(front) - 1, MOST_LINES).astype(int))
+        for j, name in enumerate(goals.objectives)
+    ]
+    ends = [
+        {"objective": name, "height": height, "text": shown(front[row].values[name])}
+        for j, name in enumerate(goals.objectives)
+        for height, row in ((-0.04, values[:, j].argmin()), (1.04, values[:, j].argmax()))
+    ]
+    x = alt.X("objective:N", sort=None, title=None).axis(labelAngle=0, grid=True)
+    y = alt.Y("height:Q", axis=None).scale(nice=False, padding=10)
+    paths = (
+        chart_of(lines).mark_line(opacity=0.45, strokeWidth=1).encode(x, y, detail="trial:N", tooltip="tip:N")
+    )
+    return (paths + chart_of(ends).mark_text().encode(x, y, text="text:N")).properties(
+        width=WIDTH, height=280
+    )
+
+
+def _grouping(results: Results) -> str:
+    """The parameter that colours the front: the first unconditional one with a few choices."""
+    parameters = results.ledger.space.parameters.items()
+    few = (
+        n
+        for n, p in parameters
+        if isinstance(p, Categorical) and not p.when and len(p.choices) <= MOST_COLOURS
+    )
+    return next(few, "")
+
+
+def _is_log(results: Results, objective: str) -> bool:
+    """A zero has no place on a log axis."""
+    if not results.ledger.goals.objectives[objective].log:
+        return False
+    return all(trial.values[objective] > 0 for trial in results.ledger.trials if trial.values)

@@ -1,0 +1,75 @@
+"""The report: one HTML file that needs no network."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import vl_convert
+from jinja2 import Template
+
+from mbmo.files import write_whole
+from mbmo.report.drawing import charts
+from mbmo.report.fronts import SLIDER
+from mbmo.report.labels import configuration, result, shown, with_error
+from mbmo.study import Results
+from mbmo.trials import State, Trial
+from mbmo.tuning.progress import summary
+
+MOST_ROWS = 200
+LONGEST_MESSAGE = 300
+
+
+def write_report(
+    results: Results,
+    path: str | os.PathLike[str],
+    title: str = "study",
+    command: Callable[[Trial], str] = lambda trial: repr(trial.params),
+) -> None:
+    """Write the page of a study. `command` gives the text to copy for a trial of the front."""
+    front, objectives = results.front, list(results.ledger.goals.objectives)
+    tests = [name for name in (f"test_{name}" for name in objectives) if any(name in t.extras for t in front)]
+
+    def row(trial: Trial) -> list[str]:
+        values = [with_error(trial, name) for name in objectives]
+        return [
+            str(trial.number),
+            *values,
+            *(shown(trial.extras.get(name, "")) for name in tests),
+            configuration(trial),
+        ]
+
+    page = Template(files(__package__).joinpath("page.html").read_text("utf-8"), autoescape=True).render(
+        title=title,
+        summary=summary(results),
+        specs={name: chart.to_dict(validate=False) for name, chart in charts(results).items()},
+        slider=SLIDER,
+        choices=[[result(trial), configuration(trial), command(trial)] for trial in front],
+        headers=["trial", *objectives, *tests, "configuration"],
+        rows=list(map(row, front[:MOST_ROWS])),
+        front_size=len(front),
+        failures=_failures(results),
+        vega=vl_convert.javascript_bundle(None),  # type: ignore[arg-type]
+    )
+    write_whole(Path(path), page.encode(errors="backslashreplace"))
+
+
+def _failures(results: Results) -> list[dict[str, Any]]:
+    """The trials without a result, by cause, the commonest first."""
+    causes = defaultdict(list)
+    for trial in results.trials:
+        if trial.state not in (State.OK, State.RUNNING):
+            message = "stopped at the time limit" if trial.state == State.TIMEOUT else trial.message
+            causes[trial.state, message[:LONGEST_MESSAGE]].append(trial)
+    commonest = sorted(causes.items(), key=lambda cause: -len(cause[1]))[:MOST_ROWS]
+    return [
+        {
+            "state": state,
+            "message": message,
+            "count": len(trials),
+            "first": f"{trials[0].number}: {configuration(trials[0])}",
+        }
+        for (state, message), trials in commonest
+    ]

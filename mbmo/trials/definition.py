@@ -1,0 +1,49 @@
+"""What a study is, as its journal states it."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+from mbmo.errors import InputError
+from mbmo.space import Space
+from mbmo.trials.goals import Goals, Objective
+from mbmo.trials.journal import Record
+from mbmo.trials.trial import plain
+
+
+@dataclass(frozen=True)
+class Definition:
+    space: Space
+    goals: Goals
+    fingerprint: Mapping[str, Any]  # whatever else the results depend on
+
+    @classmethod
+    def described_by(cls, record: Record) -> Self:
+        objectives = {name: Objective(**fields) for name, fields in record["objectives"].items()}
+        goals = Goals(objectives, record["constraints"])
+        return cls(Space.described_by(record["space"]), goals, record["fingerprint"])
+
+    def describe(self) -> Record:
+        constraints = self.goals.constraints.items()
+        description = {
+            "space": self.space.describe(),
+            "objectives": {name: asdict(objective) for name, objective in self.goals.objectives.items()},
+            "constraints": {
+                name: [b if math.isfinite(b) else None for b in pair] for name, pair in constraints
+            },
+            "fingerprint": self.fingerprint,
+        }
+        return dict(plain(description))
+
+    def check_comparable(self, earlier: Record) -> None:
+        """Refuse results that were recorded under a description which they cannot be carried over from."""
+        old = {name: objective["direction"] for name, objective in earlier["objectives"].items()}
+        new = {name: objective.direction for name, objective in self.goals.objectives.items()}
+        if old != new:
+            raise InputError(f"its objectives are {old}, not {new}")
+        fingerprint = plain(self.fingerprint)
+        for name in earlier["fingerprint"] | fingerprint:
+            was, now = earlier["fingerprint"].get(name), fingerprint.get(name)
+            if was != now:
+                raise InputError(f"its results are for other {name} ({was}, now {now})")

@@ -1,0 +1,57 @@
+"""From what workers measured to a trial's values: repeats are averaged, and costs are freed of the host's pace."""
+
+import math
+import statistics
+from typing import NamedTuple
+
+from mbmo.trials.goals import Goals
+from mbmo.trials.trial import Trial
+
+
+class Measurement(NamedTuple):
+    values: dict[str, float]
+    host: str
+    worker: str
+
+
+class Measurements:
+    def __init__(self, goals: Goals) -> None:
+        self._goals = goals
+        self.raw: dict[int, list[Measurement]] = {}  # by trial number
+        self.paces: dict[str, float] = {}  # by worker or host: its seconds for one of the study's
+
+    def pace(self, host: str, worker: str) -> float:
+        return self.paces.get(worker) or self.paces.get(host, 1.0)
+
+    def add(self, trial: Trial, measurement: Measurement) -> None:
+        raw = self.raw.setdefault(trial.number, [])
+        raw.append(measurement)
+        if len(raw) > 1 or self.paces:
+            self._estimate(trial)
+
+    def set_pace(self, place: str, pace: float, trials: list[Trial]) -> None:
+        self.paces[place] = pace
+        for number, raw in self.raw.items():
+            if any(place in (measurement.host, measurement.worker) for measurement in raw):
+                self._estimate(trials[number])
+
+    def _estimate(self, trial: Trial) -> None:
+        first, *trial.repeats = map(self._calibrated, self.raw[trial.number])
+        trial.values = dict(first)
+        if trial.repeats:
+            for name, objective in self._goals.objectives.items():
+                values = [measured[name] for measured in (first, *trial.repeats)]
+                trial.values[name], trial.standard_errors[name] = _mean_and_error(values, objective.log)
+
+    def _calibrated(self, measurement: Measurement) -> dict[str, float]:
+        values, host, worker = measurement
+        cost = self._goals.cost
+        return values | {cost: values[cost] / self.pace(host, worker)} if cost else values
+
+
+def _mean_and_error(values: list[float], log: bool) -> tuple[float, float]:
+    """On a log scale the mean is geometric. Equal values give exactly that value."""
+    if log and 0 < min(values) < max(values):
+        mean, error = _mean_and_error([math.log(value) for value in values], log=False)
+        return math.exp(mean), math.exp(mean) * error
+    return statistics.mean(values), statistics.stdev(values) / math.sqrt(len(values))

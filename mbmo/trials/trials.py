@@ -1,0 +1,90 @@
+"""A study's trials, as its records have made them. docs/journal.md has the records."""
+
+from collections import Counter, deque
+
+from mbmo.space import Params
+from mbmo.trials.definition import Definition
+from mbmo.trials.journal import Record
+from mbmo.trials.measurements import Measurement, Measurements
+from mbmo.trials.trial import State, Trial
+
+MOST_ATTEMPTS = 4  # of a configuration whose trials are all lost
+_ENDING = {
+    "values",
+    "extras",
+    "message",
+    "traceback",
+    "time_limit",
+    "cost_at_least",
+    "host",
+    "worker",
+    "duration",
+}
+
+
+class Trials:
+    def __init__(self, definition: Definition) -> None:
+        self.definition, self.space, self.goals = definition, definition.space, definition.goals
+        self.trials: list[Trial] = []
+        self.configurations: list[Params] = []  # a running trial's own params are the user's to change
+        self.running: dict[int, Trial] = {}
+        self.to_retry: dict[int, Trial] = {}  # lost, and not yet running again
+        self.queue: deque[Params] = deque()  # configurations that the user wants evaluated next
+        self.states: Counter[State] = Counter()
+        self.repeats: Counter[int] = Counter()  # by trial number, also those that gave no result
+        self.measurements = Measurements(self.goals)
+        self.last_time = 0.0
+
+    @property
+    def evaluations(self) -> int:
+        """How much of the budget has been used."""
+        return len(self.trials) - self.states[State.RUNNING] - self.states[State.LOST] + self.repeats.total()
+
+    def apply(self, record: Record) -> None:
+        self.last_time = record["time"]
+        match record["event"]:
+            case "start":
+                self._start(record)
+            case "end":
+                self._end(self.trials[record["number"]], record)
+            case "enqueue":
+                self.queue.append(self.space.from_json(record["params"]))
+            case "repeat":
+                self._repeat(self.trials[record["number"]], record)
+            case "pace":
+                self.measurements.set_pace(record["place"], record["pace"], self.trials)
+
+    def _start(self, record: Record) -> None:
+        if record["number"] != len(self.trials):
+            raise IndexError(record["number"])
+        self.configurations.append(self.space.from_json(record["params"]))
+        trial = Trial(record["number"], dict(self.configurations[-1]), started=record["time"])
+        self.trials.append(trial)
+        self.running[trial.number] = trial
+        self.states[trial.state] += 1
+        if record.get("queued"):
+            self.queue.popleft()
+        if "retry_of" in record:
+            self.to_retry.pop(record["retry_of"], None)
+            trial.attempt = self.trials[record["retry_of"]].attempt + 1
+
+    def _end(self, trial: Trial, record: Record) -> None:
+        self.states[trial.state] -= 1
+        trial.state, trial.finished, trial.message = State(record["state"]), record["time"], ""
+        self.states[trial.state] += 1
+        trial.params = dict(self.configurations[trial.number])
+        for name in _ENDING & record.keys():
+            setattr(trial, name, record[name])
+        self.running.pop(trial.number, None)
+        self.to_retry.pop(trial.number, None)
+        if trial.state == State.OK:
+            self.measurements.add(trial, Measurement(trial.values, trial.host, trial.worker))
+        elif trial.state == State.LOST and trial.attempt < MOST_ATTEMPTS:
+            self.to_retry[trial.number] = trial
+
+    def _repeat(self, trial: Trial, record: Record) -> None:
+        self.repeats[trial.number] += 1
+        if record["state"] == State.OK:
+            trial.extras = record["extras"] | trial.extras
+            place = record.get("host", ""), record.get("worker", "")
+            self.measurements.add(trial, Measurement(record["values"], *place))

@@ -1,0 +1,118 @@
+"""The pace of each worker, from the cost that the same cheap trial has on it and where it first ran.
+
+The user's own objective is the benchmark, since machines differ more in one kind of work than in another.
+"""
+
+import logging
+from collections import defaultdict
+from contextlib import suppress
+from functools import partial
+from statistics import median
+
+from mbmo.errors import InputError
+from mbmo.study import Study
+from mbmo.trials import Outcome, State, Trial
+from mbmo.tuning.dispatch import Evaluation
+from mbmo.workers import Slot
+
+logger = logging.getLogger("mbmo")
+
+LEAST_RESULTS = 4  # to choose a cheap trial from
+CLEAR_COST, LEAST_COST = 0.05, 0.005  # seconds: shorter times are ever more noise
+WORTH_EACH_WORKER = 2.0  # seconds: with a costlier yardstick, one worker stands for its host
+SAMPLES = 3  # on both sides, before a difference is believed
+ALIKE = 1.15
+
+
+class Calibration:
+    def __init__(self, study: Study) -> None:
+        self._study, self._measurements = study, study.ledger.measurements
+        self._cost = study.ledger.goals.cost or ""
+        self._yardstick: Trial | None = None
+        self._tried_at = 0  # results, when a yardstick was last looked for
+        self._samples: dict[str, list[float]] = defaultdict(list)  # its costs, by place
+        self._busy: set[str] = set()
+        self._hopeless: set[str] = set()  # places where it gave no result
+
+    def evaluation_for(self, slot: Slot) -> Evaluation | None:
+        """What a free slot should run before any trial, if anything."""
+        if not (yardstick := self._choose_yardstick()):
+            return None
+        place, home = self._place(slot), self._place(yardstick)
+        if place == home:
+            wanted = any(self._is_open(other) and samples for other, samples in self._samples.items())
+        else:
+            wanted = self._is_open(place)
+        if not wanted or place in self._busy | self._hopeless or len(self._samples[place]) >= SAMPLES:
+            return None
+        self._busy.add(place)
+        return Evaluation(yardstick.params, partial(self._note, place))
+
+    def settle(self, slots: list[Slot]) -> None:
+        """Record each pace that no further sample would change. With no slots, none will come."""
+        if not self._yardstick:
+            return
+        home = self._place(self._yardstick)
+        present = set(map(self._place, slots)) - self._hopeless
+        unit = self._measurements.pace(self._yardstick.host, self._yardstick.worker)
+        for place in [place for place, samples in self._samples.items() if samples and self._is_open(place)]:
+            here, there = self._samples[place], self._samples[home]
+            if min(here) <= ALIKE * max(there) and min(there) <= ALIKE * max(here):
+                self._record(place, unit)
+            elif len(here) >= SAMPLES and (len(there) >= SAMPLES or home not in present):
+                self._record(place, unit * median(here) / median(there))
+                logger.warning(
+                    "%s takes %.2f times as long as %s, which its costs are corrected for",
+                    place,
+                    median(here) / median(there),
+                    home,
+                )
+
+    def _choose_yardstick(self) -> Trial | None:
+        ledger = self._study.ledger
+        results = ledger.states[State.OK]
+        if self._yardstick or not self._cost or results < max(LEAST_RESULTS, 1.2 * self._tried_at):
+            return self._yardstick
+        self._tried_at, paces = results, self._measurements.paces
+        ran = [trial for trial in ledger.trials if trial.state == State.OK and trial.host]
+        ran = [trial for trial in ran if not paces or trial.host in paces or trial.worker in paces]
+        ran.sort(key=self._measured)
+        chosen = next(
+            (trial for trial in ran if self._measured(trial) >= CLEAR_COST), ran[-1] if ran else None
+        )
+        if chosen and self._measured(chosen) >= LEAST_COST:
+            self._yardstick = chosen
+            self._samples[self._place(chosen)].append(self._measured(chosen))
+        return self._yardstick
+
+    def _measured(self, trial: Trial) -> float:
+        return self._measurements.raw[trial.number][0].values[self._cost]
+
+    def _place(self, where: Slot | Trial) -> str:
+        assert self._yardstick
+        return (
+            where.worker
+            if where.worker and self._measured(self._yardstick) < WORTH_EACH_WORKER
+            else where.host
+        )
+
+    def _is_open(self, place: str) -> bool:
+        assert self._yardstick
+        return place != self._place(self._yardstick) and place not in self._measurements.paces
+
+    def _note(self, place: str, outcome: Outcome) -> None:
+        self._busy.discard(place)
+        cost = 0.0
+        with suppress(InputError):
+            cost = self._study.ending(outcome).get("values", {}).get(self._cost, 0)
+        if cost > 0:
+            self._samples[place].append(cost)
+        else:
+            self._hopeless.add(place)
+
+    def _record(self, place: str, pace: float) -> None:
+        assert self._yardstick
+        paces = {} if self._measurements.paces else {self._place(self._yardstick): 1.0}
+        self._study.ledger.record(
+            *({"event": "pace", "place": p, "pace": v} for p, v in (paces | {place: pace}).items())
+        )

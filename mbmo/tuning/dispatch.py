@@ -1,0 +1,90 @@
+"""Evaluations on their way to a slot, and their outcomes on the way back."""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mbmo.space import Params
+from mbmo.trials import Ledger, Outcome, State
+from mbmo.workers import Limits, Pool, Slot
+
+YOUNG = 0.8  # of its lifetime left: no other worker will offer much more
+NEIGHBOURS = 3
+RECENT_TRIALS = 500
+CAUTION = 1.2  # on a predicted duration
+
+
+@dataclass(eq=False)
+class Evaluation:
+    params: Params
+    on_end: Callable[[Outcome], None]
+
+
+class Dispatcher:
+    def __init__(self, pool: Pool, ledger: Ledger) -> None:
+        self._pool, self._ledger = pool, ledger
+        self._running: dict[Future[Outcome], tuple[Evaluation, Slot, float]] = {}
+        self.backlog: list[Evaluation] = []  # waiting for a slot
+
+    @property
+    def idle(self) -> bool:
+        return not self._running and not self.backlog
+
+    def free(self, slots: list[Slot]) -> list[Slot]:
+        return list((Counter(slots) - Counter(slot for _, slot, _ in self._running.values())).elements())
+
+    def start(self, evaluation: Evaluation, slot: Slot, limits: Limits) -> None:
+        if math.isfinite(slot.lifetime) and slot.seconds_left >= YOUNG * slot.lifetime:
+            # If it does not end here it will not anywhere, which makes it a timeout and not a loss.
+            limits = replace(limits, seconds=min(limits.seconds or math.inf, 0.95 * slot.seconds_left))
+        began = time.monotonic()
+        self._running[self._pool.submit(evaluation.params, limits, slot)] = evaluation, slot, began
+
+    def start_backlog(self, free: list[Slot], limits: Limits) -> None:
+        """Give each evaluation the oldest worker that it will not outlast."""
+        free = sorted(free, key=lambda slot: slot.ends)
+        for evaluation in list(self.backlog):
+            if not free:
+                return
+            needed = 0.0
+            if math.isfinite(free[0].ends):
+                needed = min(predicted_duration(evaluation.params, self._ledger), limits.seconds or math.inf)
+            if slot := next((s for s in free if s.seconds_left >= min(needed, YOUNG * s.lifetime)), None):
+                self.start(evaluation, slot, limits)
+                self.backlog.remove(evaluation)
+                free.remove(slot)
+
+    def collect(self, patience: float) -> None:
+        if not self._running:
+            time.sleep(patience)
+        ended = wait(self._running, patience, FIRST_COMPLETED).done
+        for future in [future for future in self._running if future in ended]:
+            self._end(future, future.result())
+
+    def abandon(self, reason: str) -> None:
+        """Take the outcomes that have arrived, and give up the rest as lost."""
+        for future in [future for future in self._running if future.done() and not future.exception()]:
+            self._end(future, future.result())
+        lost = Outcome(State.LOST, message=f"stopped unfinished: {reason}")
+        for future in list(self._running):
+            self._end(future, lost)
+        while self.backlog:
+            self.backlog.pop(0).on_end(lost)
+
+    def _end(self, future: Future[Outcome], outcome: Outcome) -> None:
+        evaluation, slot, began = self._running.pop(future)
+        duration = outcome.duration or round(time.monotonic() - began, 6)
+        evaluation.on_end(replace(outcome, host=slot.host, worker=slot.worker, duration=duration))
+
+
+def predicted_duration(params: Params, ledger: Ledger) -> float:
+    """A little more than the longest of the nearest trials took. A lost one counts for as long as it ran."""
+    timed = [trial for trial in ledger.trials[-RECENT_TRIALS:] if trial.duration]
+    features = ledger.space.features(ledger.space.encode([params, *(trial.params for trial in timed)]))
+    nearest = np.linalg.norm(features[1:] - features[0], axis=1).argsort()[:NEIGHBOURS]
+    return CAUTION * max((timed[row].duration or 0 for row in nearest), default=0)

@@ -1,0 +1,56 @@
+"""Measuring the front again with the last of the budget, since some of its points are only lucky."""
+
+from collections import Counter
+from functools import partial
+
+from mbmo.errors import InputError
+from mbmo.study import Study
+from mbmo.trials import Outcome, State, Trial
+from mbmo.tuning.dispatch import Evaluation
+from mbmo.tuning.plan import Plan
+
+REPEATS = 2  # of each front point
+MOST_SHARE = 0.15  # of either budget
+SPARE_FACTOR, SPARE_SECONDS = 2.0, 0.5  # on the time needed, for the points that join the front meanwhile
+
+
+class Remeasuring:
+    def __init__(self, study: Study, plan: Plan) -> None:
+        self._study, self._plan = study, plan
+        self.begun: Counter[int] = Counter()  # by trial number, and not yet ended
+        self._last_seconds = False
+
+    def due(self, n: int, evaluations_left: float, slots: int, search_is_over: bool) -> list[Evaluation]:
+        """Up to n repeats, once what is left of a budget is just enough for those that the front lacks."""
+        plan, ledger = self._plan, self._study.ledger
+        seconds_left = plan.seconds - ledger.clock
+        few_evaluations = evaluations_left <= MOST_SHARE * (
+            plan.budget or 0 if plan.time_budget else plan.evaluations
+        )
+        few_seconds = seconds_left <= MOST_SHARE * (plan.time_budget or 0)
+        if not plan.remeasure or n <= 0 or not (few_evaluations or few_seconds or search_is_over):
+            return []
+        lacking = [trial for trial in self._lacking() if (trial.duration or 0) < seconds_left]
+        durations = [trial.duration or 0 for trial in lacking]
+        seconds_needed = max([sum(durations) / slots, *durations]) * SPARE_FACTOR + SPARE_SECONDS
+        self._last_seconds |= few_seconds and seconds_left <= seconds_needed
+        if not (
+            search_is_over or self._last_seconds or (few_evaluations and evaluations_left <= len(lacking))
+        ):
+            return []
+        self.begun.update(trial.number for trial in lacking[:n])
+        return [Evaluation(trial.params, partial(self._note, trial)) for trial in lacking[:n]]
+
+    def _lacking(self) -> list[Trial]:
+        """A trial for each missing repeat, the first repeats first."""
+        done, front = self._study.ledger.repeats + self.begun, self._study.front
+        return [trial for turn in range(REPEATS) for trial in front if done[trial.number] <= turn]
+
+    def _note(self, trial: Trial, outcome: Outcome) -> None:
+        self.begun[trial.number] -= 1
+        if outcome.state == State.LOST:
+            return
+        try:
+            self._study.repeat(trial, outcome)
+        except InputError as error:
+            self._study.repeat(trial, Outcome(State.FAILED, message=str(error)))

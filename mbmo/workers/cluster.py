@@ -1,0 +1,30 @@
+"""Workers in batch jobs. This module loads dask only when they start."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from mbmo.errors import require
+from mbmo.workers.package import Package
+from mbmo.workers.profile import Profile
+from mbmo.workers.roles import ObjectiveFunction, Pool
+
+
+class Cluster:
+    """Jobs of SLURM, PBS or SGE, as a profile file describes them.
+
+    `folder` gets the jobs' logs and, while the run lasts, its keys. The nodes must be able to reach it.
+    """
+
+    def __init__(self, profile: str | os.PathLike[str], folder: str | os.PathLike[str] = "mbmo-jobs") -> None:
+        require(isinstance(profile, str | os.PathLike), "cluster", "the path of a profile", profile)
+        self.profile = Profile.read(profile)
+        self.folder = Path(folder).expanduser().absolute()
+
+    @contextmanager
+    def start(self, objective: ObjectiveFunction) -> Iterator[Pool]:
+        from mbmo.workers.job_pool import job_pool
+
+        with job_pool(self.profile, self.folder, Package.of(objective, threads=1)) as pool:
+            yield pool

@@ -1,0 +1,122 @@
+"""From a results folder to a model, its predictions and the report."""
+
+import json
+import shlex
+import shutil
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import dump_svmlight_file, load_svmlight_file, make_moons
+from typer.testing import CliRunner
+
+from mbmo import InputError
+from mbmo.cli import app
+
+
+def mbmo(arguments):
+    return CliRunner().invoke(app, shlex.split(arguments), catch_exceptions=False).stdout
+
+
+@pytest.fixture(scope="module")
+def table():
+    X, y = make_moons(600, noise=0.15, random_state=0)
+    rng = np.random.default_rng(0)
+    columns = {
+        "id": np.arange(600),
+        "a": X[:, 0] * 1e4,
+        "side": np.array(["Left", "=right"])[y],
+        "b": X[:, 1],
+    }
+    gaps = np.where(rng.random(600) < 0.1, np.nan, rng.random(600))
+    return pd.DataFrame(columns | {"colour": rng.choice(["Red", "green"], 600), "gaps": gaps})
+
+
+@pytest.fixture(scope="module")
+def tuned(table, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tuned")
+    table.to_csv(folder / "moons.csv", index=False)
+    options = "--target side --solvers libsvm --budget 20 --workers 1 --json"
+    return folder, json.loads(mbmo(f"tune {folder}/moons.csv --out {folder}/run {options}"))
+
+
+@pytest.fixture(autouse=True)
+def in_a_copy(tuned, tmp_path, monkeypatch):
+    shutil.copytree(tuned[0], tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+
+
+def test_each_rule_trains_its_trial_as_it_was_measured(tuned):
+    front = tuned[1]["front"]
+    assert any(trial["seconds_se"] for trial in front) and all(
+        trial["error_se"] is not None for trial in front
+    )
+    middle = front[len(front) // 2]
+    for rule, expected in [
+        ("", front[0]),
+        ("--within 1", front[-1]),
+        (f"--under {middle['seconds']}", middle),
+    ]:
+        fitted = json.loads(mbmo(f"fit run {rule} --json"))
+        assert (fitted["trial"], fitted["test_error"]) == (expected, expected["test_error"])
+    assert json.loads(mbmo("fit run --knee --all-rows --json"))["rows"] == 600
+
+
+def test_the_model_takes_files_and_frames_as_people_have_them(table):
+    mbmo("fit run --out model.joblib")
+    model = joblib.load("model.joblib")
+    expected = model.predict(table).tolist()
+    assert np.mean(expected == table["side"]) > 0.9 and model.score(table, table["side"]) > 0.9
+
+    other = table.drop(columns=["side", "id"]).iloc[:, ::-1].rename(columns=str.upper)
+    other["COLOUR"] = other["COLOUR"].str.upper()
+    other.to_csv("other.csv", index=False, sep=";", decimal=",", encoding="utf-8-sig")
+    table.drop(columns="side")[:1].to_csv("one.csv", index=False, header=False)
+    assert json.loads(mbmo("predict model.joblib other.csv --json"))["predictions"] == expected
+    assert json.loads(mbmo("predict model.joblib one.csv --json"))["predictions"] == expected[:1]
+    assert model.predict(other).tolist() == expected
+    assert mbmo("predict model.joblib moons.csv").split() == [label.replace("=", "'=") for label in expected]
+
+    other.drop(columns="B").to_csv("lacking.csv", index=False)
+    with pytest.raises(InputError, match=r"no column 'b' to match that of moons\.csv"):
+        mbmo("predict model.joblib lacking.csv")
+
+
+def test_a_libsvm_model_takes_what_scikit_learn_reads():
+    X, y = make_moons(300, noise=0.1, random_state=0)
+    dump_svmlight_file(np.insert(X, [0, 1], 0, axis=1), 2 * y - 1, "moons", zero_based=False)
+    mbmo("tune moons --out sparse --solvers libsvm --budget 6 --workers 1")
+    mbmo("fit sparse")
+    predictions = joblib.load("sparse/model.joblib").predict(load_svmlight_file("moons")[0])
+    assert np.mean(predictions == 2 * y - 1) > 0.95
+    assert mbmo("predict sparse/model.joblib moons").split() == [f"{label:d}" for label in predictions]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("fit .", "not a folder of results"),
+        ("fit run --under 1e-9", "no trial of the front meets the bounds"),
+        ("fit run --trial 99", "--trial must be a number from 0 to"),
+        ("fit run --knee --within 0.1", "only one of"),
+        ("fit run --data changed.csv", "no longer has the rows"),
+        ("fit run --out run/journal.jsonl", "--out must be a file other than"),
+        ("predict moons.csv moons.csv", "not a model"),
+        ("report run --out report.docx", "--out must be an .html"),
+    ],
+)
+def test_bad_input_is_named(arguments, message, table):
+    table[1:].to_csv("changed.csv", index=False)
+    with pytest.raises(InputError, match=message):
+        mbmo(arguments)
+
+
+def test_the_report_has_the_command_for_each_front_trial(tuned, tmp_path):
+    (tmp_path / "run").rename("my run")
+    assert (tmp_path / "my run/report.html").exists()
+    assert json.loads(mbmo("report 'my run' --json"))["front"] == [
+        trial["number"] for trial in tuned[1]["front"]
+    ]
+    command = f"mbmo fit \\u0027my run\\u0027 --out model.joblib --trial {tuned[1]['front'][0]['number']}"
+    assert command in (tmp_path / "my run/report.html").read_text()

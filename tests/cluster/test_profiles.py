@@ -1,0 +1,83 @@
+import json
+import os
+import subprocess
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+import pytest
+
+import mbmo
+from mbmo.workers.job_script import SYSTEMS, job_options
+from mbmo.workers.profile import Profile
+
+PROFILES = Path(__file__).parents[2] / "cluster"
+GOOD = 'scheduler = "slurm"\njobs = 2\nmemory = "4GB"\nwalltime = "01:30:00"\n'
+
+
+def script(profile, logs, keys):
+    job = SYSTEMS[profile.scheduler].job("tls://127.0.0.1:1", name="w", **job_options(profile, logs, keys))
+    return job.job_script()
+
+
+@pytest.mark.parametrize(
+    ("scheduler", "lines"),
+    [
+        ("slurm", ["#SBATCH -t 08:00:00", "#SBATCH --cpus-per-task=1", "#SBATCH --mem=4G", "#SBATCH -A ml"]),
+        ("pbs", ["#PBS -l walltime=08:00:00", "#PBS -l select=1:ncpus=1:mem=3815MB", "#PBS -A ml"]),
+        ("sge", ["#$ -l h_rt=08:00:00", "#$ -l h_vmem=4G", "#$ -S /bin/bash", "#$ -P ml"]),
+    ],
+)
+def test_a_job_script_asks_for_the_profile_and_keeps_paths_as_text(scheduler, lines, tmp_path, monkeypatch):
+    odd = tmp_path / 'it\'s "$(touch ran)" `touch ran`; %j\n#SBATCH'
+    odd.mkdir()
+    monkeypatch.chdir(odd)
+    (odd / "python").write_text('#!/bin/sh\nprintf \'%s\\0\' "$PWD" "$@"\n')
+    (odd / "python").chmod(0o700)
+    profile = replace(Profile.read(PROFILES / f"{scheduler}.toml"), python=str(odd / "python"), account="ml")
+    text = script(profile, odd, odd)
+    assert set(lines) <= set(text.splitlines())
+
+    environment = os.environ | {SYSTEMS[scheduler].job_id: "7"}
+    subprocess.run(["bash", "-c", text], cwd=tmp_path, env=environment, check=True)
+    folder, *arguments = (odd / "7.log").read_text().split("\0")
+    value_of = dict(pairwise(arguments))
+    assert (folder, value_of["--tls-key"]) == (str(odd), str(odd / "key.pem"))
+    assert 8 * 3600 - 125 <= int(value_of["--lifetime"].rstrip("s")) <= 8 * 3600 - 120
+    assert value_of["--dashboard-address"] == "127.0.0.1:0"
+    assert not list(tmp_path.rglob("ran"))
+
+
+def test_a_profile_as_people_save_it(tmp_path):
+    (tmp_path / "clean").write_text(GOOD)
+    typed = GOOD.replace('"01:30:00"', "01:30:00").replace("slurm", "SLURM").replace("\n", "\r\n")
+    (tmp_path / "typed").write_bytes(typed.encode("utf-8-sig"))
+    assert Profile.read(tmp_path / "typed") == Profile.read(tmp_path / "clean")
+    assert replace(Profile.read(tmp_path / "clean"), walltime="2-01:00:05").seconds == 49 * 3600 + 5
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"scheduler": "lsf"}, "scheduler must be one of 'slurm', 'pbs', 'sge'"),
+        ({"walltime": "30:00"}, "walltime must be hours, minutes and seconds"),
+        ({"memory": 4}, 'memory must be a size such as "4GB"'),
+        ({"jobs": 0}, "jobs must be a whole number"),
+        ({"queue": "a\ntouch ran"}, "queue must be a name without spaces"),
+        ({"directives": "--exclusive"}, "directives must be a list of single lines"),
+        ({"partition": "a"}, "it has the key 'partition'; the keys are .*'queue'"),
+        ({"memory": None}, "it lacks 'memory'"),
+    ],
+)
+def test_a_malformed_profile_is_refused_by_name(changes, message, tmp_path):
+    settings = {"scheduler": "slurm", "jobs": 2, "memory": "4GB", "walltime": "01:30:00"} | changes
+    lines = [f"{key} = {json.dumps(value)}\n" for key, value in settings.items() if value is not None]
+    (tmp_path / "profile.toml").write_text("".join(lines))
+    with pytest.raises(mbmo.InputError, match=f"profile.toml: {message}"):
+        mbmo.Cluster(tmp_path / "profile.toml")
+
+
+def test_a_machine_without_the_batch_system_says_so(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(mbmo.InputError, match="this machine has no qsub"):
+        mbmo.tune(print, {"x": mbmo.Real(0, 1)}, {"a": "min"}, cluster=PROFILES / "pbs.toml")

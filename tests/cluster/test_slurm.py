@@ -1,0 +1,151 @@
+"""On a real SLURM: that of cluster/one-machine-slurm.sh, whose slurm.conf MBMO_TEST_SLURM_CONF names."""
+
+import json
+import os
+import signal
+import stat
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+from distributed import Client
+from distributed.security import Security
+from sklearn.datasets import dump_svmlight_file, make_moons
+
+import mbmo
+
+CONFIGURATION = os.environ.get("MBMO_TEST_SLURM_CONF")
+ROOT = Path(__file__).parents[2]
+LINE, TWO = {"x": mbmo.Real(0, 1)}, {"a": "min", "b": "min"}
+
+pytestmark = pytest.mark.skipif(not CONFIGURATION, reason="MBMO_TEST_SLURM_CONF is not set")
+
+
+def slurm(*command):
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+
+
+def jobs(*options):
+    return slurm("squeue", "--noheader", "--format=%i", *options)
+
+
+@pytest.fixture(autouse=True)
+def nothing_left_behind(monkeypatch, tmp_path, eventually):
+    monkeypatch.setenv("SLURM_CONF", CONFIGURATION)
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+    monkeypatch.chdir(tmp_path)
+    yield
+    assert not jobs("--states=PENDING,RUNNING", "--name=mbmo")
+    eventually(lambda: not jobs())
+    assert not list(tmp_path.rglob("*.pem"))
+
+
+def profile(**changes):
+    settings = {"scheduler": "slurm", "jobs": 1, "memory": "1GB", "walltime": "00:10:00", "interface": "lo"}
+    lines = [f"{key} = {json.dumps(value)}" for key, value in (settings | changes).items()]
+    Path("profile.toml").write_text("\n".join(lines))
+    return "profile.toml"
+
+
+def test_a_late_job_is_awaited_and_only_the_keys_holder_gets_in(tmp_path, caplog):
+    folder = tmp_path / "it's $(touch ran) %j"
+
+    def objective(params):
+        worker = psutil.Process().parent().parent()
+        addresses = [c.laddr.ip for c in worker.net_connections() if c.status == "LISTEN"]
+        return {"a": params["x"], "b": -params["x"], "listening": addresses}
+
+    def inspect(study, trial):
+        (key,) = folder.glob("*/key.pem")
+        assert [stat.S_IMODE(path.stat().st_mode) for path in (key, key.parent)] == [0o600, 0o700]
+        assert {c.laddr.ip for c in psutil.Process().net_connections() if c.status == "LISTEN"} == {
+            "127.0.0.1"
+        }
+        if trial.number == 0:
+            with pytest.raises(OSError, match=r"CERTIFICATE_VERIFY_FAILED|TLS"):
+                Client(trial.worker, security=Security.temporary(), timeout=1, set_as_default=False)
+
+    workers = mbmo.Cluster(profile(directives=["--begin=now+3"]), folder)
+    study = mbmo.tune(objective, LINE, TWO, budget=5, workers=workers, callbacks=[inspect])
+    assert [trial.state for trial in study.trials] == ["ok"] * 5
+    assert all(trial.worker.startswith("tls://127.0.0.1:") for trial in study.trials)
+    assert set(study.trials[0].extras["listening"]) == {"127.0.0.1"}
+    assert "waiting for a worker to join from 1 SLURM jobs" in caplog.text
+    assert len(list(folder.glob("*.log"))) == 1
+    assert not list(tmp_path.rglob("ran"))
+
+
+def test_expired_and_cancelled_jobs_are_replaced_and_get_the_data_once(tmp_path):
+    class Objective:
+        def prepare(self):
+            with (tmp_path / "loads").open("a") as file:
+                print(os.environ["SLURM_JOB_ID"], file=file)
+
+        def __call__(self, params):
+            if not (tmp_path / "cancelled").exists():
+                (tmp_path / "cancelled").touch()
+                subprocess.run(["scancel", os.environ["SLURM_JOB_ID"]])
+            time.sleep(2)
+            return {"a": params["x"], "b": -params["x"], "job": os.environ["SLURM_JOB_ID"]}
+
+    study = mbmo.tune(Objective(), LINE, TWO, budget=6, cluster=profile(walltime="00:00:16"))
+    # Only the cancelled job loses a trial: none is started that would outlast its worker.
+    assert [trial.state for trial in study.trials] == ["lost"] + ["ok"] * 6
+    assert study.trials[0].params == study.trials[1].params
+    assert len({trial.extras["job"] for trial in study.trials[1:]}) > 1
+    loads = (tmp_path / "loads").read_text().split()
+    assert len(loads) == len(set(loads))
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"queue": "nowhere"}, "refused.*invalid partition"),
+        ({"python": "/no/python"}, "ended before its worker"),
+    ],
+)
+def test_jobs_that_give_no_worker_end_the_run_with_the_cause(changes, cause):
+    with pytest.raises(mbmo.RunError, match=f"(?s){cause}"):
+        mbmo.tune(lambda params: 1, LINE, {"a": "min"}, cluster=profile(**changes))
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+def test_a_stopped_script_leaves_no_job_or_process(how, tmp_path, eventually, is_gone):
+    program = f"""
+import os, pathlib, time, mbmo
+def hang(params):
+    pathlib.Path(f"{{os.getpid()}}.pid").touch()
+    time.sleep(600)
+mbmo.tune(hang, {{"x": mbmo.Real(0, 1)}}, {{"a": "min"}}, cluster={profile(jobs=2, cores=5)!r}, budget=1)
+"""
+    with subprocess.Popen([sys.executable, "-c", program]) as driver:
+        try:
+            eventually(lambda: list(tmp_path.glob("*.pid")))
+            assert jobs("--states=PENDING")  # the node has room for one of the two
+        finally:
+            driver.send_signal(how)
+    assert driver.returncode == (0 if how == signal.SIGINT else -how)
+    eventually(lambda: all(is_gone(int(path.stem)) for path in tmp_path.glob("*.pid")))
+
+
+def test_the_driver_job_requeues_itself_and_resumes(tmp_path, eventually):
+    dump_svmlight_file(*make_moons(400, noise=0.2, random_state=0), "my moons", zero_based=False)
+    command = ["mbmo", "tune", "my moons", "--solvers", "libsvm", "--cluster", profile(), "--out", "run"]
+    (job,) = slurm("sbatch", "--parsable", ROOT / "cluster/driver.sbatch", *command, "--time-budget", "20")
+    journal = tmp_path / "run/journal.jsonl"
+    eventually(lambda: journal.exists() and '"ok"' in journal.read_text())
+    slurm("scancel", "--batch", "--signal=USR1", job)  # as SLURM does shortly before the walltime
+    eventually(lambda: job not in jobs(), seconds=180)
+
+    records = [json.loads(line) for line in journal.read_text().splitlines()]
+    assert [r["reason"] for r in records if "reason" in r] == ["interrupted", "the time budget is spent"]
+    assert "resuming run" in (tmp_path / f"slurm-{job}.out").read_text()
+
+
+def test_the_benchmarks_job_array_covers_every_run(tmp_path):
+    subset = ["--problems", "zdt1", "--methods", "random,nsga2", "--replications", "4"]
+    slurm("sbatch", "--wait", "--array=1-2", ROOT / "cluster/bench-array.sbatch", *subset)
+    assert len(list(tmp_path.glob("bench/runs/*.json"))) == 8

@@ -1,0 +1,105 @@
+import shutil
+
+import numpy as np
+import pytest
+from playwright.sync_api import sync_playwright
+
+import mbmo
+from mbmo.report import write_picture
+from mbmo.report.effects import effects
+
+ODD = "</script><img src=x onerror=\"document.title='ran'\"> a.b[0] \\ '\n{{7*7}}"
+
+
+@pytest.fixture(scope="module")
+def study():
+    space = {
+        "x": mbmo.Real(0, 1),
+        "idle": mbmo.Integer(1, 99, log=True),
+        ODD: mbmo.Categorical([ODD, "image", None]),
+    }
+    objectives = {f"error {ODD}": "min", "seconds": mbmo.Objective(log=True), "size": "max"}
+    study = mbmo.Study(space, objectives, method="random", seed=0)
+    first, *others, _ = study.ask(60)
+    study.fail(first, ODD)
+    for trial in others:
+        x = trial.params["x"]
+        study.tell(
+            trial, dict(zip(objectives, [1 - x, 10**x, (trial.params[ODD] is None and 1) or 0], strict=True))
+        )
+    return study
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not shutil.which("chromium"):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def opened(browser, tmp_path):
+    """Opens a study's page, which must raise no error and ask for nothing."""
+    page, trouble = browser.new_page(offline=True), []
+    page.on("pageerror", trouble.append)
+    page.on("console", lambda message: message.type in ("error", "warning") and trouble.append(message.text))
+    page.on("request", lambda request: request.url.startswith("file:") or trouble.append(request.url))
+
+    def opened(study):
+        mbmo.write_report(study, tmp_path / "report.html", title=ODD)
+        page.goto((tmp_path / "report.html").as_uri())
+        page.wait_for_selector("body[data-drawn]")
+        return page
+
+    yield opened
+    assert not trouble
+
+
+def test_the_page_draws_every_chart_and_keeps_text_as_text(opened, study):
+    page = opened(study)
+    drawn = page.eval_on_selector_all("canvas", "all => all.map(canvas => canvas.closest('[id]').id)")
+    assert drawn == ["front", "parallel", "hypervolume", "effects", "timeline"]
+    assert page.text_content("h1") == ODD and ODD in page.text_content("#failures")
+    assert not page.query_selector("img")
+
+
+def test_the_slider_shows_the_matching_configuration(opened, study):
+    page = opened(study)
+    assert page.text_content("#choice strong").startswith(f"trial {study.pick().number}:")
+    for place in (0, len(study.front) - 1):
+        page.fill("input[type=range]", str(place))
+        page.wait_for_selector(f"#choice strong:has-text('trial {study.front[place].number}:')")
+        assert page.text_content("#choice code") == repr(study.front[place].params)
+
+
+@pytest.mark.parametrize("results", [0, 1])
+def test_a_study_that_has_hardly_begun_has_a_page(opened, results):
+    study = mbmo.Study({"x": mbmo.Real(0, 1)}, {"a": mbmo.Objective(log=True)})
+    for trial in study.ask(2)[:results]:
+        study.tell(trial, 0)
+    assert ("No trial is on the front" in opened(study).text_content("body")) == (not results)
+
+
+def test_effects_are_those_of_the_function(study):
+    found = effects(study)
+    assert list(found)[-1] == "idle"
+    x, means = found["x"]
+    assert means[:, :2] == pytest.approx(
+        np.column_stack([1 - np.array(x), 10 ** np.array(x)]), rel=0.1, abs=0.05
+    )
+    assert dict(zip(found[ODD][0], found[ODD][1][:, 2], strict=True)) == pytest.approx(
+        {ODD: 0, "image": 0, None: 1}
+    )
+
+
+@pytest.mark.parametrize(("kind", "start"), [("png", b"\x89PNG"), ("svg", b"<svg"), ("pdf", b"%PDF")])
+def test_a_chart_saves_as_a_picture(study, kind, start, tmp_path):
+    write_picture(study, "front", tmp_path / f"front.{kind}")
+    assert (tmp_path / f"front.{kind}").read_bytes().startswith(start)
+
+
+def test_every_chart_is_valid_and_shows_in_a_notebook(study):
+    for chart in mbmo.charts(study).values():
+        chart.to_dict(validate=True)
+        assert "</script><img" not in chart._repr_mimebundle_(None, None)["text/html"]

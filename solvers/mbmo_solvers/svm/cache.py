@@ -68,7 +68,11 @@ class RowCache:
         """Call `function(rows, *arguments)` until it returns True, loading the rows it `lacks` in between."""
         rows = Rows(self._values, self._slot_of, np.full(2, NOBODY))
         while not function(rows, *arguments):
-            self.load(rows.wanted[:1] if rows.wanted[0] == rows.wanted[1] else rows.wanted)
+            i, j = rows.wanted.tolist()
+            if i == j:
+                self._load_one(i)
+            else:
+                self.load(rows.wanted)
 
     def load(self, positions: Array) -> None:
         """Have the rows of these distinct members ready. They must fit together."""
@@ -127,15 +131,24 @@ class RowCache:
         self.members, self.member_points = self.members[order], self.member_points[order]
         return order
 
-    def _compute(self, positions: Array, left: Points, columns: slice) -> Array:
+    def _compute(self, positions: Array, left: Points, columns: slice, out: Array | None = None) -> Array:
         """A block of the matrix: `left` holds the points of the members at `positions`."""
-        return kernel(left, self.member_points[columns])
+        return kernel(left, self.member_points[columns], out)
+
+    def _load_one(self, i: int) -> None:
+        """`load` for one missing row, whose bookkeeping in arrays would take as long as the row itself."""
+        self._clock += 1
+        slot, member = int(self._loaded_at.argmin()), self.members[i]
+        if self._owner[slot] != NOBODY:
+            self._slot_of[self._owner[slot]] = NOBODY
+        self._owner[slot], self._slot_of[i] = i, slot
+        self._loaded_at[slot], self._recurs[member] = self._clock if self._recurs[member] else 0, True
+        row = self._values[slot : slot + 1, : len(self)]
+        self._compute(np.array([i]), self.member_points[i : i + 1], slice(None), row)
 
     def _claim(self, positions: Array) -> Array:
         """Give these members the slots that are open, from the first on, or else the oldest."""
-        if len(positions) == 1:  # the usual request from compiled code, and worth a short cut
-            slots = np.array([self._loaded_at.argmin()])
-        elif len(slots := np.flatnonzero(self._loaded_at == 0)[: len(positions)]) < len(positions):
+        if len(slots := np.flatnonzero(self._loaded_at == 0)[: len(positions)]) < len(positions):
             slots = np.argpartition(self._loaded_at, len(positions) - 1)[: len(positions)]
         self._forget(slots)
         self._owner[slots], self._loaded_at[slots], self._slot_of[positions] = positions, self._clock, slots

@@ -18,8 +18,8 @@ class CoreCache(RowCache):
         super().__init__(points, megabytes)
         self.y, self.kappa = y.astype(points.dtype), kappa
 
-    def _compute(self, positions: Array, left: Points, columns: slice) -> Array:
-        block = super()._compute(positions, left, columns)
+    def _compute(self, positions: Array, left: Points, columns: slice, out: Array | None = None) -> Array:
+        block = super()._compute(positions, left, columns, out)
         own, others = self.members[positions, None], self.members[columns]
         block += 1
         block *= self.y[own] * self.y[others]

@@ -11,9 +11,15 @@
 #SBATCH --open-mode=append
 
 "${@:?give the command to run}" &
-driver=$!
+driver=$! requeue=
 
 # SIGTERM makes mbmo record what has finished and cancel its jobs.
-trap 'kill -TERM "$driver"; wait "$driver"; scontrol requeue "$SLURM_JOB_ID"; exit' USR1
-trap 'kill -TERM "$driver"; wait "$driver"; exit' TERM
-wait "$driver"
+trap 'requeue=yes; kill -TERM "$driver"' USR1
+trap 'kill -TERM "$driver"' TERM
+
+# A signal ends wait too.
+while wait "$driver"; status=$?; kill -0 "$driver" 2>/dev/null; do :; done
+if [[ $requeue ]]; then
+    scontrol requeue "$SLURM_JOB_ID"
+fi
+exit "$status"

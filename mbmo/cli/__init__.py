@@ -27,7 +27,7 @@ def about() -> None:
 def main() -> None:
     logging.getLogger("mbmo").addHandler(Messages())
     # A batch system's request to stop gets the same orderly end as Ctrl-C.
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app()
     except MbmoError as error:

@@ -11,16 +11,17 @@ from mbmo.pareto import nondominated
 from mbmo.space import Space
 
 PARENTS = 6
+TO_A_BOUND = 0.15  # of the large steps
 
 
 @dataclass(frozen=True)
 class BulkSearch:
     """Scores `candidates` points: random ones, mutations of the best trials, and points on lines through them.
 
-    Then come `rounds` rounds, each a quarter as large, of shrinking mutations around the best candidates.
+    Then come `rounds` rounds, each a tenth as large, of shrinking mutations around the best candidates.
     """
 
-    candidates: int = 512
+    candidates: int = 640
     rounds: int = 4
 
     def __post_init__(self) -> None:
@@ -37,13 +38,20 @@ class BulkSearch:
             ]
         )
         scores = score(points)
-        for radius in np.geomspace(0.2, 0.02, self.rounds):
+        for radius in np.geomspace(0.2, 0.005, self.rounds):
             several = scores.shape[1] > 1
             best = nondominated(-scores) if several else np.argsort(-scores[:, 0])[:PARENTS]
             points, scores = points[best], scores[best]
-            children = _mutations(points, quarter * scores.shape[1], radius, space, rng)
+            children = _mutations(points, (self.candidates // 10 + 1) * scores.shape[1], radius, space, rng)
             points, scores = np.vstack([points, children]), np.vstack([scores, score(children)])
         return points[nondominated(-scores)]
+
+    def probe(self, score: Score, space: Space, starts: Array, rng: np.random.Generator) -> Array:
+        """The best of the starts with one coordinate drawn afresh, now and then at a bound."""
+        n = self.candidates // 2
+        points = starts[rng.integers(len(starts), size=n)]
+        points[np.arange(n), rng.integers(space.dimension, size=n)] = rng.uniform(-0.1, 1.1, n).clip(0, 1)
+        return points[nondominated(-score(points))]
 
 
 def _mutations(parents: Array, n: int, radius: float, space: Space, rng: np.random.Generator) -> Array:
@@ -52,6 +60,8 @@ def _mutations(parents: Array, n: int, radius: float, space: Space, rng: np.rand
     draws = rng.random(points.shape)
     moved = draws <= np.maximum(rng.random((n, 1)) ** 2, draws.min(axis=1, keepdims=True))
     steps = radius * 10 ** -rng.random((n, 1)) * rng.standard_normal(points.shape)
+    if radius > 0.1:
+        steps = np.where(rng.random(points.shape) < TO_A_BOUND, np.sign(steps), steps)
     if space.categorical.any():  # categories have no neighbours, so they jump
         jumps = (rng.random(points.shape) - points) * (rng.random(points.shape) < 2 * radius)
         steps = np.where(space.categorical, jumps, steps)

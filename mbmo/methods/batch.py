@@ -47,7 +47,7 @@ class ModelBased:
         """Ordinary EGO, in which each point's prediction is believed until its result is in."""
         # A default that was chosen for several objectives explores too little in one.
         criterion = EI() if self.criterion == type(self).criterion else self.criterion
-        models, pending = batch.modeller.objectives(), batch.history.running
+        models, pending = batch.modeller.objectives, batch.history.running
         front = batch.front(reference=np.array([2.0]))
         for _ in range(n):
             models, front = models.believing(pending), front.adding(medians(models, pending))
@@ -64,20 +64,24 @@ class Batch:
         self._optimizer = method.optimizer
         self._taken = np.sort(history.taken)
 
-    def front(self, reference: Array) -> Front:
-        """The front so far. While no trial is feasible, anything better than the reference point improves it."""
+    def front(self, reference: Array, values: Array | None = None) -> Front:
+        """The front of `values`, or the observed one. With no feasible trial, anything within the limits counts."""
         history = self.history
         reference = np.minimum(reference, history.limits)
-        values = history.values[history.best] if history.feasible.any() else reference[None]
+        values = history.values[history.best] if values is None else values
+        values = values if history.feasible.any() else reference[None]
         if len(values) > MOST_FRONT_POINTS:
             values = self.rng.choice(values, MOST_FRONT_POINTS, replace=False)
         return Front(
             values[nondominated(values)], reference, history.evaluations_left, self.rng, history.enough
         )
 
-    def search(self, score: Score) -> Array:
-        """The legal points (p, d) that are best by the score, among those that are new and likely to succeed."""
-        space = self.history.space
+    def search(self, score: Score, probing: bool = False) -> Array:
+        """The legal points (p, d) that are best by the score, among those that are new and likely to succeed.
+
+        `probing` looks first at changes of one parameter of a front trial, if the optimiser can.
+        """
+        space, starts = self.history.space, self.history.points[self.history.best]
         # Drawn afresh each time, so that a region is tried the less often, the worse its chance.
         least_chance = 0.95 * np.sqrt(self.rng.random())
 
@@ -88,8 +92,11 @@ class Batch:
             scores[self._is_taken(points) | ~np.isfinite(scores).all(axis=1)] = REPEAT
             return scores
 
-        found = self._optimizer.search(guarded, space, self.history.points[self.history.best], self.rng)
-        return space.snap(np.atleast_2d(found))
+        if probing and hasattr(self._optimizer, "probe"):
+            found = self._optimizer.probe(guarded, space, starts, self.rng)
+            if guarded(found).max() > RISKY:
+                return space.snap(found)
+        return space.snap(np.atleast_2d(self._optimizer.search(guarded, space, starts, self.rng)))
 
     def add(self, point: Array) -> Array:
         """Returns the point (d,) as a batch of one."""
@@ -97,8 +104,15 @@ class Batch:
         self._taken = np.union1d(self._taken, self.history.space.keys(point[None]))
         return point[None]
 
-    def add_best(self, criterion: Criterion, predict: Callable[[Array], Predictions], front: Front) -> Array:
-        return self.add(self.search(lambda points: judged(criterion, predict(points), front)[:, None])[0])
+    def add_best(
+        self,
+        criterion: Criterion,
+        predict: Callable[[Array], Predictions],
+        front: Front,
+        probing: bool = False,
+    ) -> Array:
+        best = self.search(lambda points: judged(criterion, predict(points), front)[:, None], probing)
+        return self.add(best[0])
 
     def _is_taken(self, points: Array) -> Mask:
         keys = self.history.space.keys(points)

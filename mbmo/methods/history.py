@@ -1,5 +1,6 @@
 """The method's role, and what it is told of a study."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
@@ -9,6 +10,14 @@ import numpy as np
 from mbmo.arrays import Array, Indices, Mask
 from mbmo.pareto import nondominated
 from mbmo.space import Space
+
+
+@dataclass(frozen=True)
+class Price:
+    """What a trial takes of a time budget."""
+
+    objective: int  # the cost's column
+    seconds: Callable[[Array], Array]  # the wall time of trials with these values of it
 
 
 @dataclass(frozen=True)
@@ -27,6 +36,7 @@ class History:
     violations: Array  # (n, q): by how much each constraint's bound is exceeded, negative within it
     taken: Indices  # the space's keys of every point that must not be proposed again
     evaluations_left: int
+    price: Price | None  # if seconds are what will run out, and an objective measures them
     memory: dict[Any, Any]  # lasts as long as the study: methods keep warm starts here
 
     @property

@@ -12,11 +12,12 @@ from scipy.special import ndtr
 from mbmo.arrays import Array, Indices
 from mbmo.infill import Predictions
 from mbmo.methods.history import History
-from mbmo.pareto import ranks
+from mbmo.pareto import nondominated, ranks
 from mbmo.space import Space
 from mbmo.surrogates import GaussianProcess, Model, Surrogate
 
 MOST_ROWS = 500  # of each kind of trial: beyond this, a proposal's time no longer grows with the study
+MOST_BELIEVED = 300  # points at once, the newest: by then they leave little doubt wherever the search looks
 GROWTH = 1.05  # of the study, before hyperparameters are worth learning again
 SCALARISED = "scalarised"  # this model has other weights each time, so it always learns them
 
@@ -33,7 +34,7 @@ class Models:
         return [model.predict(features) for model in self.members]
 
     def believing(self, points: Array) -> "Models":
-        features = self.space.features(points)
+        features = self.space.features(points[-MOST_BELIEVED:])
         return Models(self.space, [model.believing(features) for model in self.members])
 
 
@@ -44,10 +45,19 @@ class Modeller:
         self._history, self._surrogate, self._rng = history, surrogate, rng
         self._rows = self._informative_rows()
         self._features = history.space.features(history.points[self._rows])
-        self._objectives: dict[int, Model] = {}
+        self._by_objective: dict[int, Model] = {}
 
+    @cached_property
     def objectives(self) -> Models:
         return self._beyond_failures([self._objective(j) for j in range(self._history.objectives)])
+
+    def expected_front(self) -> Array:
+        """The front (p, m) of the models' medians at the trials that are feasible, or else come closest."""
+        history = self._history
+        rows = np.union1d(history.best, self._rows[history.feasible[self._rows]])
+        predictions = self.objectives.predict(history.points[rows])
+        medians = np.column_stack([prediction.quantile(0) for prediction in predictions])
+        return medians[nondominated(np.maximum(medians, history.enough))]
 
     def scalarised(self, values: Array, at_least: Array) -> Models:
         """A model of values (n,) at the ok trials, which are at least so much (t,) at the timeouts."""
@@ -79,11 +89,11 @@ class Modeller:
         return conditions
 
     def _objective(self, j: int) -> Model:
-        if j not in self._objectives:
-            self._objectives[j] = self._fit(
+        if j not in self._by_objective:
+            self._by_objective[j] = self._fit(
                 f"objective {j}", self._history.values[:, j], self._history.at_least[:, j]
             )
-        return self._objectives[j]
+        return self._by_objective[j]
 
     def _fit(self, name: str, values: Array, at_least: Array | None = None) -> Model:
         model = self._fitted(name, self._surrogate, self._features, values[self._rows])
@@ -97,7 +107,7 @@ class Modeller:
 
     def _beyond_failures(self, members: list[Model]) -> Models:
         """Where trials fail the models stay unsure, which would draw the search there for ever."""
-        return Models(self._history.space, members).believing(self._history.failed[-MOST_ROWS:])
+        return Models(self._history.space, members).believing(self._history.failed)
 
     def _fitted(self, name: str, template: Surrogate, X: Array, y: Array) -> Model:
         """Each model has its own copy of the surrogate for the whole study, and starts from its last fit."""

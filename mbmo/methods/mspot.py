@@ -19,7 +19,7 @@ class MSPOT(ModelBased):
     def fill(self, batch: Batch, n: int) -> None:
         # Hypervolume needs predictions in objective space, which expected improvements are not.
         bound = self.criterion if isinstance(self.criterion, LCB) else Mean()
-        models = batch.modeller.objectives()
+        models = batch.modeller.objectives
         observed = batch.front(reference=np.full(batch.history.objectives, 2.0))
         front = observed.adding(bounds(bound, models, batch.history.running))
         fronts = [observed.objective(j) for j in range(batch.history.objectives)]

@@ -22,7 +22,7 @@ class _Simulated(ModelBased):
     def fill(self, batch: Batch, n: int) -> None:
         criterion = self.indicator(self.criterion) if isinstance(self.criterion, LCB) else self.criterion
         bound = getattr(criterion, "bound", LCB())
-        models, pending = batch.modeller.objectives(), batch.history.running
+        models, pending = batch.modeller.objectives, batch.history.running
         front = batch.front(reference=np.full(batch.history.objectives, 2.0))  # the worst value plus 1
         for _ in range(n):
             front = front.adding(bounds(bound, models, pending))

@@ -14,7 +14,7 @@ import numpy as np
 from mbmo.arrays import Array, Indices
 
 # The count explodes with the objectives. Past this many, a weighted sample of the boxes stands for all.
-MOST_BOXES = 1000
+MOST_BOXES = 500
 
 
 @dataclass(frozen=True)

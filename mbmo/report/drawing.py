@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import altair as alt
+import numpy as np
 
 from mbmo.errors import listing, require
 from mbmo.files import write_whole
@@ -83,42 +84,38 @@ def _hypervolume(results: Results) -> Any:
 
 
 def _effects(results: Results) -> Any:
-    objectives = list(results.ledger.goals.objectives.items())[:MOST_EFFECT_ROWS]
-    panels = []
-    for name, (values, means) in effects(results).items():
-        parameter = results.ledger.space.parameters[name]
-        if isinstance(parameter, Categorical):
-            values, x = (
-                list(map(shown, values)),
-                alt.X("value:N", sort=None).axis(labelAngle=-40, labelLimit=70),
-            )
-        else:
-            x = alt.X("value:Q", scale=scale(parameter.log, nice=False))
-            x = x.axis(tickCount=3, format="~g", labelOverlap=True, grid=False)
-        column = []
-        for j, (objective, settings) in enumerate(objectives):
-            chart = chart_of(
-                [{"value": v, "mean": mean} for v, mean in zip(values, means[:, j], strict=True)]
-            )
-            chart = (
-                chart.mark_circle(size=50, opacity=1)
-                if isinstance(parameter, Categorical)
-                else chart.mark_line()
-            )
-            log = settings.log and means[:, j].min() > 0
-            y = alt.Y("mean:Q", title=title(objective), scale=scale(log, nice=False, padding=6))
-            column.append(
-                chart.encode(x.title(title(name)), y.axis(tickCount=4)).properties(width=150, height=90)
-            )
-        panels.append(column)
-    if not panels:
+    """All panels of one objective have the same scale, so that a weak effect looks weak."""
+    found = effects(results)
+    if not found:
         return None
+    objectives = list(results.ledger.goals.objectives.items())[:MOST_EFFECT_ROWS]
+    everything = np.vstack([means for _, means in found.values()])
+
+    def panel(name: str, j: int) -> Any:
+        (values, means), (objective, settings) = found[name], objectives[j]
+        parameter, domain = (
+            results.ledger.space.parameters[name],
+            [everything[:, j].min(), everything[:, j].max()],
+        )
+        y = alt.Y("mean:Q", title=title(objective), scale=scale(settings.log, domain=domain, padding=6))
+        if isinstance(parameter, Categorical):
+            values, mark = list(map(shown, values)), "circle"
+            x = alt.X("value:N", sort=None).axis(labelAngle=-40, labelLimit=70)
+        else:
+            x, mark = alt.X("value:Q", scale=scale(parameter.log, nice=False)), "line"
+            x = x.axis(tickCount=3, format="~g", labelOverlap=True, labelSeparation=6, grid=False)
+        chart = chart_of(
+            [{"value": value, "mean": mean} for value, mean in zip(values, means[:, j], strict=True)]
+        )
+        return chart.encode(x.title(title(name)), y.axis(tickCount=4)).properties(
+            mark=mark, width=150, height=90
+        )
+
+    names = list(found)
     rows = [
-        alt.hconcat(*(column[j] for column in panels[start : start + 4])).resolve_scale(y="shared")
-        for start in range(0, len(panels), 4)
-        for j in range(len(objectives))
+        (names[start : start + 4], j) for start in range(0, len(names), 4) for j in range(len(objectives))
     ]
-    return alt.vconcat(*rows)
+    return alt.vconcat(*(alt.hconcat(*(panel(name, j) for name in row)) for row, j in rows))
 
 
 def _timeline(results: Results) -> Any:

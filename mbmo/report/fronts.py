@@ -65,7 +65,7 @@ def front_chart(results: Results, slider: bool) -> Any:
         place = alt.param(SLIDER, value=front.index(results.pick()), bind=control)
         chosen = best.transform_filter(alt.datum.place == place)
         ring = chosen.mark_point(size=260, color="black", clip=True).encode(**position)
-        caption = chosen.mark_text(align="right", x=WIDTH - 6, y=10, limit=WIDTH).encode(text="result:N")
+        caption = chosen.mark_text(align="right", x=WIDTH, y=-10, limit=WIDTH).encode(text="result:N")
         layers += [ring.add_params(place), caption]
     return alt.layer(*layers).properties(width=WIDTH, height=HEIGHT)
 

@@ -6,14 +6,21 @@ from typing import Any
 import numpy as np
 
 from mbmo.arrays import Array
-from mbmo.methods import History
+from mbmo.methods.history import History, Price
 from mbmo.trials import Goals, Ledger, State, Trial
+
+PROPOSAL_SECONDS = 0.05  # about what the tuner itself spends on a trial
 
 
 def history_of(
-    ledger: Ledger, points: Array, evaluations_left: int, time_limit: float | None, memory: dict[Any, Any]
+    ledger: Ledger,
+    points: Array,
+    evaluations_left: int,
+    time_limit: float | None,
+    thrifty: bool,
+    memory: dict[Any, Any],
 ) -> History:
-    """`points` has a row for each of the ledger's trials. `time_limit` is the coming trials' timeout."""
+    """`points` has a row for each of the ledger's trials. `Study.ask` explains the options."""
     goals, trials = ledger.goals, ledger.trials
     ok = [trial for trial in trials if trial.state == State.OK]
     timeouts = [trial for trial in trials if trial.state == State.TIMEOUT]
@@ -23,7 +30,8 @@ def history_of(
     failed += [trial for trial in too_slow if not _cost_explains(trial, goals)]
 
     limits = goals.limits
-    if goals.cost and (ceiling := _cost_ceiling(goals, ok, too_slow, time_limit)):
+    is_timed = _cost_is_time(goals, ok)
+    if goals.cost and is_timed and (ceiling := _cost_ceiling(goals, too_slow, time_limit)):
         limits[goals.cost] = min(ceiling, limits.get(goals.cost, ceiling))
     pace = ledger.measurements.pace
     bounds = [
@@ -32,7 +40,8 @@ def history_of(
     ]
     rows = goals.minimised([*(trial.values for trial in ok), *bounds, goals.enough, limits])
     observed = rows[: len(ok)]
-    rows = (rows - observed.min(axis=0)) / _nonzero(np.ptp(observed, axis=0))
+    low, span = observed.min(axis=0), _nonzero(np.ptp(observed, axis=0))
+    rows = (rows - low) / span
 
     def points_of(chosen: Sequence[Trial]) -> Array:
         return points[[trial.number for trial in chosen]]
@@ -50,6 +59,7 @@ def history_of(
         violations=_violations(goals, ok),
         taken=ledger.space.keys(points),
         evaluations_left=evaluations_left,
+        price=_price(goals, ok, low, span) if thrifty and is_timed else None,
         memory=memory,
     )
 
@@ -59,17 +69,30 @@ def _cost_explains(timeout: Trial, goals: Goals) -> bool:
     return bool(goals.cost) and (timeout.cost_at_least or 0) > (timeout.time_limit or 0) / 2
 
 
-def _cost_ceiling(
-    goals: Goals, ok: list[Trial], too_slow: list[Trial], time_limit: float | None
-) -> float | None:
+def _cost_is_time(goals: Goals, ok: list[Trial]) -> bool:
+    """A cost that is simulated, or in another unit, has nothing to do with timeouts or a time budget."""
+    if not goals.cost:
+        return False
+    return sum(t.values[goals.cost] <= 2 * ((t.finished or 0) - t.started) for t in ok) >= len(ok) / 2
+
+
+def _cost_ceiling(goals: Goals, too_slow: list[Trial], time_limit: float | None) -> float | None:
     """The cost beyond which a trial is stopped. CPU seconds fall short of the limit on a busy machine."""
-    assert goals.cost
     ceilings = [t.cost_at_least for t in too_slow if t.cost_at_least and _cost_explains(t, goals)]
-    # A cost that is simulated, or in another unit, has nothing to do with the limit.
-    within_own_time = [t.values[goals.cost] <= 2 * ((t.finished or 0) - t.started) for t in ok]
-    if sum(within_own_time) < len(ok) / 2:
-        return None
     return min([*ceilings, time_limit] if time_limit else ceilings, default=None)
+
+
+def _price(goals: Goals, ok: list[Trial], low: Array, span: Array) -> Price:
+    """A trial takes its cost, and whatever else the quickest ones took."""
+    assert goals.cost
+    j, log = list(goals.objectives).index(goals.cost), goals.objectives[goals.cost].log
+    overhead = PROPOSAL_SECONDS + float(np.quantile([trial.duration or 0 for trial in ok], 0.1))
+
+    def seconds(scaled: Array) -> Array:
+        cost = low[j] + span[j] * scaled
+        return np.asarray(overhead + (10 ** np.minimum(cost, 30) if log else np.maximum(cost, 0)))
+
+    return Price(j, seconds)
 
 
 def _violations(goals: Goals, ok: list[Trial]) -> Array:

@@ -17,6 +17,7 @@ from mbmo.trials import Ledger, State, Trial
 
 logger = logging.getLogger("mbmo")
 
+USUAL_BUDGET = 100
 RANDOM_TRIES = 100  # before the space is searched in order for what is left of it
 
 _thread_pools = cache(ThreadpoolController)  # finding the libraries takes milliseconds
@@ -25,12 +26,14 @@ _thread_pools = cache(ThreadpoolController)  # finding the libraries takes milli
 class Proposer:
     def __init__(self, ledger: Ledger, method: Method, initial_size: int | None) -> None:
         self._ledger, self._space, self._method = ledger, ledger.space, method
-        self._initial_size = initial_size or min(2 * self._space.dimension + 2, 20)
+        self._initial_size = initial_size or min(self._space.dimension + 3, 13)
         self._points: Array = np.empty((0, self._space.dimension))  # a row per trial
         self._taken: set[int] = set()
         self._memory: dict[Any, Any] = {}
 
-    def start(self, n: int, evaluations_left: int | None, time_limit: float | None) -> list[Trial]:
+    def start(
+        self, n: int, evaluations_left: int | None, time_limit: float | None, thrifty: bool
+    ) -> list[Trial]:
         """Start n new trials, or as many as the space has left."""
         ledger = self._ledger
         # Seeded by position, so that a resumed study does not draw its earlier numbers again.
@@ -41,7 +44,7 @@ class Proposer:
         modelled = len(started) < n and ledger.states[State.OK] >= max(2, self._initial_size // 2)
         modelled &= not isinstance(self._method, RandomSearch)  # which needs no history
         if modelled:
-            proposal = self._propose(n - len(started), evaluations_left, time_limit, rng)
+            proposal = self._propose(n - len(started), evaluations_left, time_limit, thrifty, rng)
             started += self._start_unseen(map(self._space.decode, proposal), n - len(started))
 
         missing = n - len(started)
@@ -56,12 +59,20 @@ class Proposer:
         return self._space.latin_hypercube(self._initial_size, np.random.default_rng([self._ledger.seed, 0]))
 
     def _propose(
-        self, n: int, evaluations_left: int | None, time_limit: float | None, rng: np.random.Generator
+        self,
+        n: int,
+        evaluations_left: int | None,
+        time_limit: float | None,
+        thrifty: bool,
+        rng: np.random.Generator,
     ) -> Array:
         self._catch_up()
         dimension = self._space.dimension
-        left = 10 * dimension if evaluations_left is None else evaluations_left
-        history = history_of(self._ledger, self._points, left, time_limit, self._memory)
+        # An unknown budget is taken to be the usual one, doubled as often as it has been passed.
+        done = len(self._ledger.trials)
+        assumed = USUAL_BUDGET << (done // USUAL_BUDGET).bit_length()
+        left = assumed - done if evaluations_left is None else evaluations_left
+        history = history_of(self._ledger, self._points, left, time_limit, thrifty, self._memory)
         # Small matrices are slower on many threads, and the cores belong to the workers.
         with _thread_pools().limit(limits=1):
             try:

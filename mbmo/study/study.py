@@ -50,24 +50,31 @@ class Study(Results):
         chosen_seed = secrets.randbits(32) if seed is None else int(seed)
         definition = Definition(Space(space), Goals(objectives, constraints), fingerprint or {})
         super().__init__(Ledger(definition, chosen_seed))
-        self._proposer = Proposer(self.ledger, as_method(method), initial_size)
+        self.method = as_method(method)
+        self._proposer = Proposer(self.ledger, self.method, initial_size)
         self.stop_reason = ""  # why the last `tune` or `run` returned
         if storage is not None:
             self.ledger.open(storage, keep_seed=seed is not None)
 
     def ask(
-        self, n: int = 1, *, evaluations_left: int | None = None, time_limit: float | None = None
+        self,
+        n: int = 1,
+        *,
+        evaluations_left: int | None = None,
+        time_limit: float | None = None,
+        thrifty: bool = False,
     ) -> list[Trial]:
         """Start n trials, or fewer if the space is used up. Queued and lost configurations come first.
 
         The search does better for knowing the evaluations left, and the seconds after which a trial is stopped.
+        `thrifty` says that seconds will run out before evaluations do, so that cheap trials should come first.
         """
         require_count("the number of trials to ask for", n)
         trials: list[Trial] = []
         while len(trials) < n and (trial := self.ledger.start_waiting()):
             trials.append(trial)
         if len(trials) < n:
-            trials += self._proposer.start(n - len(trials), evaluations_left, time_limit)
+            trials += self._proposer.start(n - len(trials), evaluations_left, time_limit, thrifty)
         return trials
 
     def tell(self, trial: Trial | int, values: Mapping[str, Any] | float) -> None:

@@ -8,28 +8,28 @@ from scipy.linalg.blas import dtrmm
 from scipy.optimize import minimize
 
 from mbmo.arrays import Array
+from mbmo.surrogates import kernel
 from mbmo.surrogates.distributions import Distribution, LogNormal, Normal
 from mbmo.surrogates.likelihood import (
     Hyperparameters,
     Prior,
     Solution,
-    distances,
     inverse_factor,
-    matern,
     negative_log_likelihood,
 )
 
 COLD_STEPS = 40
 WARM_STEPS = 12
-MOST_LEARNING_ROWS = 200  # each step is cubic in the rows, and hyperparameters settle long before this
+FORGETTING = 0.4  # of the way back to the prior, or an early mistake would be a local optimum for good
+MOST_LEARNING_ROWS = 160  # each step is cubic in the rows, and hyperparameters settle long before this
 PENDING_NOISE = 1e-7
 
 
 class GaussianProcess:
-    """Kriging with a Matérn-5/2 kernel, one length scale per feature and learned noise, for inputs in [0, 1].
+    """Kriging with a length scale per feature, and learned smoothness and noise, for inputs in [0, 1].
 
     `warp_inputs` learns a monotone warp of each feature. `warp_output` learns the shift of a logarithmic
-    scale, which is as good as linear when the shift is large. Each fit starts from the last one's result.
+    scale, which is as good as linear when the shift is large. Each fit starts near the last one's result.
     """
 
     def __init__(self, warp_inputs: bool = True, warp_output: bool = True) -> None:
@@ -47,7 +47,7 @@ class GaussianProcess:
     def update(self, X: Array, y: Array) -> Self:
         """Fit other data with the hyperparameters of the last `fit`, in a small part of its time."""
         self._inputs = self.hyperparameters_.inputs(X)
-        correlations = matern(distances(self._inputs, self._inputs))
+        correlations = self._correlations(self._inputs, self._inputs)
         z = self.hyperparameters_.outputs(self._scaled(y))
         self.solution_ = Solution.of(correlations, self.hyperparameters_.noise, z)
         return self
@@ -59,7 +59,7 @@ class GaussianProcess:
     def distribution(self, X: Array) -> Distribution:
         """The posterior of the objective at X (k, f), without the noise."""
         solution = self.solution_
-        correlations = matern(distances(self.hyperparameters_.inputs(X), self._inputs))
+        correlations = self._correlations(self.hyperparameters_.inputs(X), self._inputs)
         location = solution.mean + correlations @ solution.weights
         white = self._whiten(correlations)
         unexplained = np.maximum(1 - np.einsum("ij,ij->j", white, white), 1e-12)
@@ -76,8 +76,8 @@ class GaussianProcess:
         """
         added = self.hyperparameters_.inputs(X)
         old = self.solution_
-        white = self._whiten(matern(distances(added, self._inputs)))
-        corner = inverse_factor(matern(distances(added, added)) - white.T @ white, PENDING_NOISE)
+        white = self._whiten(self._correlations(added, self._inputs))
+        corner = inverse_factor(self._correlations(added, added) - white.T @ white, PENDING_NOISE)
         n = len(old.weights)
         whitener = np.zeros((n + len(X),) * 2, order="F")
         whitener[:n, :n], whitener[n:, n:] = old.whitener, corner
@@ -86,6 +86,9 @@ class GaussianProcess:
         believer._inputs = np.vstack([self._inputs, added])
         believer.solution_ = Solution(whitener, np.r_[old.weights, np.zeros(len(X))], old.mean, old.variance)
         return believer
+
+    def _correlations(self, u: Array, v: Array) -> Array:
+        return kernel.correlations(u, v, self.hyperparameters_.roughness)
 
     def _scaled(self, y: Array) -> Array:
         self._low, self._span = float(y.min()), float(np.ptp(y)) or 1.0
@@ -111,8 +114,8 @@ class GaussianProcess:
             return view(prior.mean)
         last = getattr(self, "hyperparameters_", None)
         warm = last is not None and last.theta.shape == prior.mean.shape
-        start, steps = (last.theta, WARM_STEPS) if last and warm else (prior.mean, COLD_STEPS)
-        options = {"maxiter": steps, "ftol": 1e-4}
+        start = last.theta + FORGETTING * (prior.mean - last.theta) if last and warm else prior.mean
+        options = {"maxiter": WARM_STEPS if warm else COLD_STEPS, "ftol": 1e-4}
         return view(
             minimize(loss, start, jac=True, method="L-BFGS-B", bounds=prior.bounds, options=options).x
         )

@@ -1,8 +1,8 @@
-"""The Gaussian process's kernel, marginal likelihood and priors, with gradients derived by hand.
+"""The Gaussian process's marginal likelihood and priors, with gradients derived by hand.
 
 x    inputs (n, f) in [0, 1]            u = w(x)/ℓ    warped inputs over their length scales
 y    outputs (n,) in [0, 1]             z             log(y + shift), or y itself
-K    Matérn-5/2 correlations of u, plus the noise ratio g on the diagonal
+K    correlations of u with the roughness ρ (kernel.py), plus the noise ratio g on the diagonal
 β, σ²   the process's mean and variance, at their closed-form optima given K
 """
 
@@ -13,13 +13,14 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
 from mbmo.arrays import Array
+from mbmo.surrogates.kernel import distances, mixture, parts
 
 _EDGE = 1e-4  # keeps the warp's slope finite at the bounds
 
 
 @dataclass(frozen=True)
 class Hyperparameters:
-    """A view of the vector θ = log (ℓ₁…ℓ_f, a₁…a_f, b₁…b_f, g, shift) that the optimiser moves."""
+    """A view of the vector θ = log (ℓ₁…ℓ_f, a₁…a_f, b₁…b_f, ρ/(1 − ρ), g, shift) that the optimiser moves."""
 
     theta: Array
     warp_inputs: bool
@@ -28,7 +29,11 @@ class Hyperparameters:
     @cached_property
     def per_feature(self) -> Array:
         """Rows ℓ, a and b."""
-        return np.exp(self.theta[:-2]).reshape(3, -1)
+        return np.exp(self.theta[:-3]).reshape(3, -1)
+
+    @cached_property
+    def roughness(self) -> float:
+        return float(1 / (1 + np.exp(-self.theta[-3])))
 
     @property
     def noise(self) -> float:
@@ -49,25 +54,30 @@ class Hyperparameters:
 
 @dataclass(frozen=True)
 class Prior:
-    """Independent normal priors on θ, and its bounds."""
+    """Independent priors on θ, normal on each side of the mean, and its bounds."""
 
     mean: Array
     std: Array
+    std_above: Array  # the mean
     bounds: Array
 
     @classmethod
     def for_features(cls, count: int) -> "Prior":
         # Distances in the cube grow like √f, and the length scales must keep up.
         length = (0.5 * np.sqrt(count), 1.0, 0.01, 1000.0)
-        warp = (1.0, 0.5, 0.2, 5.0)
+        warp = (1.0, 0.4, 0.2, 5.0)
+        roughness = (0.3, 2.5, 1e-4, 1000.0)
         noise = (1e-4, 3.0, 1e-8, 10.0)
         shift = (1.0, 2.0, 1e-3, 100.0)
-        median, std, low, high = np.array([length] * count + [warp] * 2 * count + [noise, shift]).T
-        return cls(np.log(median), std, np.log(np.column_stack([low, high])))
+        median, std, low, high = np.array([length] * count + [warp] * 2 * count + [roughness, noise, shift]).T
+        # The more features there are, the likelier it is that one does not matter.
+        std_above = np.r_[np.full(count, np.clip(np.sqrt(count / 6), 1, 3)), std[count:]]
+        return cls(np.log(median), std, std_above, np.log(np.column_stack([low, high])))
 
     def penalty(self, theta: Array) -> tuple[float, Array]:
-        distance = (theta - self.mean) / self.std
-        return 0.5 * float(distance @ distance), distance / self.std
+        std = np.where(theta > self.mean, self.std_above, self.std)
+        distance = (theta - self.mean) / std
+        return 0.5 * float(distance @ distance), distance / std
 
 
 @dataclass(frozen=True)
@@ -100,30 +110,14 @@ def inverse_factor(matrix: Array, jitter: float) -> Array:
     raise np.linalg.LinAlgError("the covariance matrix is not positive definite")
 
 
-def distances(u: Array, v: Array) -> Array:
-    """s = √5‖u − v‖ for all pairs of rows, with the squares from one matrix product."""
-    left = np.column_stack([-10 * u, 5 * (u * u).sum(axis=1), np.ones(len(u))])
-    right = np.column_stack([v, np.ones(len(v)), 5 * (v * v).sum(axis=1)])
-    squares = left @ right.T
-    return np.asarray(np.sqrt(np.abs(squares, out=squares), out=squares))
-
-
-def matern(s: Array) -> Array:
-    """(1 + s + s²/3)·exp(−s), in few passes over memory. Overwrites s."""
-    result = s * (1 / 3)
-    result += 1
-    result *= s
-    result += 1
-    result *= np.exp(np.negative(s, out=s), out=s)
-    return result
-
-
 def negative_log_likelihood(hyper: Hyperparameters, x: Array, y: Array) -> tuple[float, Array]:
     """−log p(y | θ) = n/2·(1 + log 2πσ²) + ½ log|K| − Σ log dz/dy, and its gradient in θ."""
     u, z = hyper.inputs(x), hyper.outputs(y)
     s = distances(u, u)
-    slope = (1 + s) * np.exp(-s)  # −6/5 of ∂K/∂‖u − v‖²
-    solution = Solution.of(matern(s), hyper.noise, z)
+    (smooth, decay), roughness = parts(s), hyper.roughness
+    correlations = mixture(s, smooth, decay, roughness)  # from here on, `smooth` has its weight
+    slope = smooth + 3 * roughness * decay  # −6/5 of ∂K/∂‖u − v‖²
+    solution = Solution.of(correlations, hyper.noise, z)
     whitener, weights, variance = solution.whitener, solution.weights, solution.variance
     value = len(y) / 2 * (1 + np.log(2 * np.pi * variance)) - np.log(whitener.diagonal()).sum()
 
@@ -132,7 +126,10 @@ def negative_log_likelihood(hyper: Hyperparameters, x: Array, y: Array) -> tuple
     by_u = 5 / 3 * (pull @ u - pull.sum(axis=1)[:, None] * u)
 
     gradient = np.zeros_like(hyper.theta)
-    by_length, by_a, by_b = gradient[:-2].reshape(3, -1)
+    by_length, by_a, by_b = gradient[:-3].reshape(3, -1)
+    gradient[-3] = (
+        (1 - roughness) * np.vdot(by_covariance, correlations) - np.vdot(by_covariance, smooth)
+    ) / 2
     by_length -= (by_u * u).sum(axis=0)
     gradient[-2] = hyper.noise / 2 * by_covariance.trace()
     if hyper.warp_inputs:

@@ -23,6 +23,8 @@ from mbmo.workers import timed
 
 FEWEST_ROWS = 200
 LADDER_STEP = 2.5  # between the rows of one first guess and the next
+LADDER_ROWS = 3000  # beyond these the search climbs by itself, with better settings
+VARIATIONS = 6
 CLEARLY = 1.3  # times as slow: more than the noise of a time
 INSTANT = 0.005  # seconds: below this a fit's time is mostly overhead and noise
 
@@ -95,6 +97,9 @@ class Task:
     def prepare(self) -> None:
         """Load each learner's code, compiled parts included, before any fit is timed."""
         for solver in self.solvers:
+            learner = make_learner({"solver": solver}, self.seed)
+            if hasattr(learner, "warm_up"):  # it covers the paths that only some settings take
+                learner.warm_up()
             self._warm_up(solver)
 
     def on_one_thread(self) -> AbstractContextManager[Any]:
@@ -104,19 +109,30 @@ class Task:
         return cast(AbstractContextManager[Any], threadpool_limits(1))
 
     def first_guesses(self) -> list[Params]:
-        """Usual settings for every learner on few rows, then for one on ever more: a whole front at once."""
+        """A cheap start: each learner's usual settings on few rows, and one learner's on more and all around."""
         X = self.split.training.head(5000).X
         variance = (
             X.multiply(X).mean(axis=0) - np.square(X.mean(axis=0)) if sparse.issparse(X) else X.var(axis=0)
         ).sum()
         usual = usual_values(gamma=float(np.clip(1 / max(variance, 1e-9), 2.0**-15, 2.0**15)))
-        space = Space(self.space)
-        steps = math.ceil(-math.log(self._least_share, LADDER_STEP)) if "share" in self.space else 0
-        least, *ladder = np.geomspace(self._least_share, 1, steps + 1).clip(self._least_share, 1)
+        space, rng = Space(self.space), np.random.default_rng(self.seed)
+        most = min(LADDER_ROWS / self._rows, 1) if "share" in self.space else self._least_share
+        steps = math.ceil(math.log(max(most / self._least_share, 1), LADDER_STEP))
+        least, *ladder = np.geomspace(self._least_share, max(most, self._least_share), steps + 1).clip(
+            self._least_share, 1
+        )
         climber = "smo" if "smo" in self.solvers else self.solvers[0]
         guesses = [usual | {"solver": solver, "share": least} for solver in self.solvers]
         guesses += [usual | {"solver": climber, "share": share} for share in ladder]
-        return [space.check({name: guess[name] for name in guess if name in self.space}) for guess in guesses]
+        for point in space.latin_hypercube(VARIATIONS, rng):
+            # Not all the way to a random point: most of the space does no better than the majority class.
+            near = space.encode([space.check(self._known(usual | {"solver": climber, "share": least}))])[0]
+            varied = space.decode(np.where(space.categorical, near, near + 0.4 * (point - near)))
+            guesses.append(varied | {"share": [least, *ladder][min(1, len(ladder))]})
+        return [space.check(self._known(guess)) for guess in guesses]
+
+    def _known(self, params: Params) -> Params:
+        return {name: value for name, value in params.items() if name in self.space}
 
     def baseline(self) -> tuple[float, float]:
         """The validation and test losses of always predicting the majority class, or the classes' shares."""

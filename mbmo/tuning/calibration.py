@@ -18,7 +18,7 @@ from mbmo.workers import Slot
 logger = logging.getLogger("mbmo")
 
 LEAST_RESULTS = 4  # to choose a cheap trial from
-CLEAR_COST, LEAST_COST = 0.05, 0.005  # seconds: shorter times are ever more noise
+CLEAR_COST, LEAST_COST = 0.05, 0.02  # seconds: shorter times are ever more noise
 WORTH_EACH_WORKER = 2.0  # seconds: with a costlier yardstick, one worker stands for its host
 SAMPLES = 3  # on both sides, before a difference is believed
 ALIKE = 1.15
@@ -32,6 +32,7 @@ class Calibration:
         self._tried_at = 0  # results, when a yardstick was last looked for
         self._samples: dict[str, list[float]] = defaultdict(list)  # its costs, by place
         self._busy: set[str] = set()
+        self._neighbours: set[str] = set()  # places on the host where it first ran
         self._hopeless: set[str] = set()  # places where it gave no result
 
     def evaluation_for(self, slot: Slot) -> Evaluation | None:
@@ -46,6 +47,8 @@ class Calibration:
         if not wanted or place in self._busy | self._hopeless or len(self._samples[place]) >= SAMPLES:
             return None
         self._busy.add(place)
+        if slot.host == yardstick.host:
+            self._neighbours.add(place)
         return Evaluation(yardstick.params, partial(self._note, place))
 
     def settle(self, slots: list[Slot]) -> None:
@@ -57,7 +60,9 @@ class Calibration:
         unit = self._measurements.pace(self._yardstick.host, self._yardstick.worker)
         for place in [place for place, samples in self._samples.items() if samples and self._is_open(place)]:
             here, there = self._samples[place], self._samples[home]
-            if min(here) <= ALIKE * max(there) and min(there) <= ALIKE * max(here):
+            alike = min(here) <= ALIKE * max(there) and min(there) <= ALIKE * max(here)
+            # A single time from a worker that has gone is weaker evidence than being the same machine.
+            if alike or (place in self._neighbours and home not in present and len(there) < SAMPLES):
                 self._record(place, unit)
             elif len(here) >= SAMPLES and (len(there) >= SAMPLES or home not in present):
                 self._record(place, unit * median(here) / median(there))

@@ -10,11 +10,12 @@ from contextlib import contextmanager
 def deferred_interrupt() -> Iterator[threading.Event]:
     """An event that the first Ctrl-C sets; a second one acts as usual.
 
-    A SIGTERM that would have ended the process sets it too, and ends the process after the block.
+    SIGTERM sets it too, however often it comes, unless the program has its own use for that signal. If it
+    would have ended the process, it does so after the block.
     """
     interrupted, terminated = threading.Event(), threading.Event()
-    previous = signal.getsignal(signal.SIGINT)
-    if threading.current_thread() is not threading.main_thread() or previous is None:
+    on_interrupt, on_termination = signal.getsignal(signal.SIGINT), signal.getsignal(signal.SIGTERM)
+    if threading.current_thread() is not threading.main_thread() or None in (on_interrupt, on_termination):
         yield interrupted
         return
 
@@ -22,17 +23,16 @@ def deferred_interrupt() -> Iterator[threading.Event]:
         if number == signal.SIGTERM:
             terminated.set()
         else:
-            signal.signal(signal.SIGINT, previous)
+            signal.signal(signal.SIGINT, on_interrupt)
         interrupted.set()
 
     signal.signal(signal.SIGINT, request_stop)
-    if deadly := signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+    if on_termination in (signal.SIG_DFL, signal.default_int_handler):
         signal.signal(signal.SIGTERM, request_stop)
     try:
         yield interrupted
     finally:
-        signal.signal(signal.SIGINT, previous)
-        if deadly:
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        if terminated.is_set():
+        signal.signal(signal.SIGINT, on_interrupt)
+        signal.signal(signal.SIGTERM, on_termination)
+        if terminated.is_set() and on_termination == signal.SIG_DFL:
             signal.raise_signal(signal.SIGTERM)

@@ -122,11 +122,14 @@ class Loop:
                 backlog += due(wanted - len(backlog), self._evaluations_left, search_is_over=True)
 
     def _ask(self, n: int, seconds: float) -> list[Evaluation]:
-        left = self._evaluations_left
+        ledger, left = self._ledger, self._evaluations_left
+        if ledger.evaluations:  # as many as fit into the time at the pace so far
+            left = min(left, n + ledger.evaluations * max(self._plan.seconds / ledger.clock - 1, 0))
         trials = self._study.ask(
             n,
             evaluations_left=int(left) if math.isfinite(left) else None,
             time_limit=max(seconds, TICK) if math.isfinite(seconds) else None,
+            thrifty=left < self._evaluations_left,
         )
         self._used_up, self._more_to_ask = len(trials) < n, len(trials) == MOST_AT_ONCE
         self._own_trials += len(trials)

@@ -5,6 +5,7 @@ import math
 import shutil
 import subprocess
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -14,6 +15,7 @@ from typing import Any, cast
 import dask
 from dask_jobqueue.core import JobQueueCluster
 from distributed import Client
+from distributed.core import Status
 from distributed.security import Security
 
 from mbmo.errors import InputError, RunError
@@ -64,7 +66,7 @@ class JobPool(DaskPool):
         self._cluster: Any = client.cluster
         self._profile, self._logs = profile, logs
         self._has_had_workers = False
-        self._futile_jobs = 0  # since a worker last joined
+        self._futile: Counter[str] = Counter()  # jobs by their worker's name, since a worker last joined
         self._pause, self._checked = FIRST_CHECK, time.monotonic()
 
     def __str__(self) -> str:
@@ -76,7 +78,8 @@ class JobPool(DaskPool):
         before = self._workers.keys()
         super()._recount()
         if self._workers.keys() - before:
-            self._has_had_workers, self._futile_jobs = True, 0
+            self._has_had_workers = True
+            self._futile.clear()
         if time.monotonic() - self._checked > self._pause:
             self._forget_futile_jobs()
             self._pause, self._checked = min(1.5 * self._pause, LONGEST_CHECK), time.monotonic()
@@ -97,9 +100,8 @@ class JobPool(DaskPool):
             if job.refusal or self._has_ended(job.job_id):
                 self._cluster.sync(job.close)  # in case the batch system only failed to answer
                 self._cluster.workers.pop(job.name, None)
-                self._report(
-                    job.refusal or f"job {job.job_id} ended before its worker joined; see {self._logs}"
-                )
+                ended = f"job {job.job_id} ended before its worker joined; see {self._logs}"
+                self._report(job.name, job.refusal or ended)
 
     def _has_ended(self, job_id: str) -> bool:
         answer = subprocess.run(
@@ -110,12 +112,13 @@ class JobPool(DaskPool):
         )
         return unknown if answer.returncode else not answer.stdout.strip()
 
-    def _report(self, cause: str) -> None:
-        self._futile_jobs += 1
+    def _report(self, name: str, cause: str) -> None:
+        """Give up only when no job is left to hope for: a limit on submissions refuses just some."""
+        self._futile[name] += 1
         rounds = MOST_FUTILE_ROUNDS if self._has_had_workers else 1
-        if not self._workers and self._futile_jobs >= rounds * self._profile.jobs:
+        if not self._workers and all(self._futile[each] >= rounds for each in self._cluster.worker_spec):
             raise RunError(f"no batch job gives a worker: {cause}")
-        logger.log(logging.WARNING if self._futile_jobs == 1 else logging.INFO, "%s", cause)
+        logger.log(logging.WARNING if self._futile.total() == 1 else logging.INFO, "%s", cause)
 
 
 class _Job:
@@ -133,6 +136,10 @@ class _Job:
             return await super()._submit_job(script)  # type: ignore[misc]
         except RuntimeError as error:
             self.refusal = f"a job was refused: {str(error).partition('stderr:')[2].strip()}"
+
+    async def close(self) -> None:
+        await super().close()  # type: ignore[misc]
+        self.status = Status.closed  # dask insists on it, and dask-jobqueue leaves it out
 
     def _job_id_from_submit_output(self, output: str) -> Any:
         return None if self.refusal else super()._job_id_from_submit_output(output)  # type: ignore[misc]

@@ -134,7 +134,7 @@ mbmo.tune(hang, {{"x": mbmo.Real(0, 1)}}, {{"a": "min"}}, cluster={profile(jobs=
 def test_the_driver_job_requeues_itself_and_resumes(tmp_path, eventually):
     dump_svmlight_file(*make_moons(400, noise=0.2, random_state=0), "my moons", zero_based=False)
     command = ["mbmo", "tune", "my moons", "--solvers", "libsvm", "--cluster", profile(), "--out", "run"]
-    (job,) = slurm("sbatch", "--parsable", ROOT / "cluster/driver.sbatch", *command, "--time-budget", "20")
+    (job,) = slurm("sbatch", "--parsable", ROOT / "cluster/driver.sbatch", *command, "--time-budget", "24")
     journal = tmp_path / "run/journal.jsonl"
     eventually(lambda: journal.exists() and '"ok"' in journal.read_text())
     slurm("scancel", "--batch", "--signal=USR1", job)  # as SLURM does shortly before the walltime

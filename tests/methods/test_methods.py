@@ -187,7 +187,7 @@ def test_paregos_best_so_far_is_that_of_the_current_weights(drive):
 
     fitted = []
     drive(Study(SQUARE, TWO, method=mbmo.ParEGO(WatchingEI(), Watching()), seed=0), two_bowls, 12)
-    assert len(set(fitted)) == 6
+    assert len(set(fitted)) == 7
 
 
 def test_weights_are_thinned_by_their_closest_pair():
@@ -212,7 +212,7 @@ def test_weights_are_thinned_by_their_closest_pair():
     ids=lambda method: type(method).__name__,
 )
 def test_parts_can_be_swapped_and_the_seed_still_holds(method, drive):
-    first, second = (drive(Study(SQUARE, TWO, method=method, seed=0), two_bowls, 6, 3) for _ in range(2))
+    first, second = (drive(Study(SQUARE, TWO, method=method, seed=0), two_bowls, 8, 3) for _ in range(2))
     assert (points(first.trials) == points(second.trials)).all()
     assert np.median(np.abs(points(first.trials[-9:])[:, 1] - 0.5)) < 0.15
 
@@ -234,5 +234,5 @@ def test_random_stand_ins_for_a_methods_repeats_are_reported(drive, caplog):
 
     with caplog.at_level(logging.WARNING):
         study = drive(Study(SQUARE, TWO, method=Stubborn(), seed=0), two_bowls, 8)
-    assert study.trials[6].params == {"x": 0.5, "y": 0.5} != study.trials[7].params
-    assert "trials [7] are random" in caplog.text
+    assert study.trials[5].params == {"x": 0.5, "y": 0.5} != study.trials[6].params
+    assert "trials [6] are random" in caplog.text

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
 from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import ConstantKernel, Matern
+from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern
 
 from mbmo import GaussianProcess
 from mbmo.surrogates.likelihood import Hyperparameters, Prior, negative_log_likelihood
@@ -18,7 +18,9 @@ def data(rng):
 def oracle(gp, X, z, noise=None):
     """scikit-learn's process with our hyperparameters, on inputs warped by the textbook formula."""
     hyper, solution = gp.hyperparameters_, gp.solution_
-    kernel = ConstantKernel(solution.variance) * Matern(hyper.per_feature[0], nu=2.5)
+    lengths = np.sqrt(3 / 5) * hyper.per_feature[0]
+    mixture = (1 - hyper.roughness) * RBF(lengths) + hyper.roughness * Matern(lengths, nu=1.5)
+    kernel = ConstantKernel(solution.variance) * mixture
     alpha = solution.variance * (hyper.noise if noise is None else noise)
     return GaussianProcessRegressor(kernel, alpha=alpha, optimizer=None).fit(X, z - solution.mean)
 
@@ -49,7 +51,7 @@ def test_gradients_match_finite_differences(data, rng, warps):
     def likelihood(theta):
         return negative_log_likelihood(Hyperparameters(theta, *warps), *data)
 
-    theta = Prior.for_features(3).mean + 0.3 * rng.standard_normal(11)
+    theta = Prior.for_features(3).mean + 0.3 * rng.standard_normal(12)
     theta[-2] = np.log(0.01)
     expected = approx_fprime(theta, lambda t: likelihood(t)[0], 1e-6)
     np.testing.assert_allclose(likelihood(theta)[1], expected, rtol=1e-3, atol=1e-3)

@@ -1,0 +1,68 @@
+"""The tuner's own CPU seconds, on one thread and beside Optuna's GPSampler. Run it on an idle machine.
+
+python experiments/peers/overhead.py DATA
+"""
+
+import json
+import sys
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import psutil
+from problems import case
+from pymoo.problems import get_problem
+from regret import regret, scales
+from run import BATCH, FIRST_SEED, RESULTS
+from threadpoolctl import threadpool_limits
+from tuners import TUNERS, run_mbmo
+
+import mbmo
+from mbmo.methods import METHODS
+
+
+def timed(function, *arguments):
+    with mbmo.timed() as timer:
+        result = function(*arguments)
+    return result, timer.seconds
+
+
+def whole_run(tuner, name, data, seeds):
+    """The median regret and CPU seconds of 100 evaluations in batches of four."""
+    problem = case(name, data)
+    runs = [timed(tuner, problem, FIRST_SEED + seed, BATCH) for seed in range(seeds)]
+    regrets = [regret(problem.truth(tried), scales(data)[name]) for tried, _ in runs]
+    return {"regret": round(np.median(regrets), 4), "seconds": round(np.median([s for _, s in runs]), 2)}
+
+
+def one_proposal(results, points):
+    """The first `ask` of a study that holds random results of DTLZ2 in ten parameters."""
+    problem, names = get_problem("dtlz2", n_var=10, n_obj=2), [f"x{i}" for i in range(10)]
+    study = mbmo.Study(dict.fromkeys(names, mbmo.Real(0, 1)), {"a": "min", "b": "min"}, seed=FIRST_SEED)
+    X = np.random.default_rng(FIRST_SEED).random((results, 10))
+    for x, (a, b) in zip(X, problem.evaluate(X), strict=True):
+        study.add(dict(zip(names, x, strict=True)), {"a": a, "b": b})
+    seconds = timed(study.ask, points)[1]
+    return {
+        "seconds": round(seconds, 3),
+        "process_megabytes": round(psutil.Process().memory_info().rss / 1e6),
+    }
+
+
+def measurements(data):
+    for method in METHODS:
+        yield f"zdt1, {method}", whole_run(partial(run_mbmo, method=method), "zdt1", data, seeds=5)
+    for name in ("dtlz2_52", "dtlz2_55"):
+        yield f"{name}, ehvi", whole_run(run_mbmo, name, data, seeds=3)
+    for results, points in ((200, 128), (1000, 1), (10_000, 1)):
+        yield f"{points} from {results} results", one_proposal(results, points)
+    TUNERS["GPSampler"](replace(case("zdt1", data), budget=12), 0, BATCH)  # loads PyTorch, untimed
+    yield "zdt1, GPSampler", whole_run(TUNERS["GPSampler"], "zdt1", data, seeds=1)
+
+
+if __name__ == "__main__":
+    figures = {}
+    with threadpool_limits(1):
+        for name, figures[name] in measurements(sys.argv[1]):
+            print(name, figures[name], flush=True)
+    (RESULTS / "overhead.json").write_text(json.dumps(figures, indent=1) + "\n")

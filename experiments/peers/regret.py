@@ -1,0 +1,66 @@
+"""Regret: 1 − HV / HV*, where HV* is the hypervolume of the best known set of `budget` points.
+
+Objectives are scaled so that the best known front spans [0, 1], and the reference point is 1.1.
+`python regret.py DATA` finds the real problems' fronts, and writes their scales to results/scales.json.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+from problems import AWKWARD, REAL, case
+
+import mbmo
+from mbmo.pareto import hypervolume, nondominated
+from mbmo.space import Space
+
+SCALES = Path(__file__).parent / "results" / "scales.json"
+REFERENCE = 1.1
+
+
+def scales(data):
+    known = json.loads((Path(data) / "peer-results.json").read_text())
+    return known | dict.fromkeys(AWKWARD, known["dtlz2_52"]) | json.loads(SCALES.read_text())
+
+
+def regret(values, scale):
+    ideal, nadir = np.array(scale["ideal"]), np.array(scale["nadir"])
+    scaled = (np.reshape(values, (-1, len(ideal))) - ideal) / (nadir - ideal)
+    return 1 - hypervolume(scaled, np.full(len(ideal), REFERENCE)) / scale["best_hypervolume"]
+
+
+def best_subset_hypervolume(front, size):
+    """Exact, by dynamic programming over a two-objective front that is sorted by its first objective."""
+    width, height = REFERENCE - front[:, 0], front[:, 1]
+    # gain[i, j]: what point j adds when point i is the one before it.
+    gain = np.triu(width * (height[:, None] - height), 1)
+    best = width * (REFERENCE - height)
+    for _ in range(size - 1):
+        best = np.where(gain > 0, best[:, None] + gain, best).max(axis=0)
+    return best.max()
+
+
+def measure_scale(problem):
+    """Pool every point that five long NSGA-II runs and five dense local searches evaluate."""
+    seen, space = [], Space(problem.space)
+
+    def score(points):
+        seen.append(problem.at(points))
+        return -seen[-1]
+
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        found = mbmo.NSGA2(200, 100).search(score, space, rng.random((1, space.dimension)), rng)
+        mbmo.BulkSearch(8000, 6).search(score, space, found, rng)
+    values = np.vstack(seen)
+    front = values[nondominated(values)]
+    ideal, nadir = front.min(axis=0), front.max(axis=0)
+    scaled = (front[front[:, 0].argsort()] - ideal) / (nadir - ideal)
+    best = best_subset_hypervolume(scaled, problem.budget)
+    return {"ideal": ideal.tolist(), "nadir": nadir.tolist(), "best_hypervolume": best}
+
+
+if __name__ == "__main__":
+    measured = {name: measure_scale(case(name, sys.argv[1])) for name in REAL}
+    SCALES.write_text(json.dumps(measured, indent=1) + "\n")

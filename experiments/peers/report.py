@@ -1,0 +1,47 @@
+"""Print median regrets and CPU seconds, and mbmo's ratio to the best peer.
+
+python experiments/peers/report.py DATA
+"""
+
+import sys
+from collections import defaultdict
+from statistics import geometric_mean, median
+
+from problems import AWKWARD, REAL
+from regret import scales
+from run import stored
+from tuners import TUNERS
+
+from mbmo.benchmark import PROBLEMS
+
+LEAST_RATIO = 0.1
+
+
+def main(data):
+    runs = defaultdict(lambda: defaultdict(list))
+    for tuner in TUNERS:
+        for run in filter(lambda run: "regret" in run, stored(tuner)):
+            runs[run["problem"]][tuner].append((run["regret"], run["cpu_seconds"]))
+    for problem in PROBLEMS:
+        for peer, known in scales(data)[problem]["peers"].items():
+            name = peer.split()[-1] if peer.split()[-1] in TUNERS else peer
+            runs[problem][name] = runs[problem][name] or [(r, known["cpu_seconds"]) for r in known["regrets"]]
+
+    print("| problem |", " | ".join(TUNERS), "| best other | ratio |\n|" + "---|" * (len(TUNERS) + 3))
+    for group in (PROBLEMS, REAL, AWKWARD):
+        ratios = []
+        for problem in group:
+            medians = {name: [*map(median, zip(*each, strict=True))] for name, each in runs[problem].items()}
+            cells = {name: f"{regret:.2g} ({seconds:.3g} s)" for name, (regret, seconds) in medians.items()}
+            other = min(medians.keys() - TUNERS.keys(), key=medians.get, default=None)
+            ratios.append(medians["mbmo"][0] / min(m[0] for name, m in medians.items() if name != "mbmo"))
+            shown = [cells.get(name, "") for name in TUNERS] + [
+                f"{other.split()[0]} {cells[other]}" if other else ""
+            ]
+            print(f"| {problem} |", " | ".join(shown), f"| {ratios[-1]:.2f} |")
+        mean = geometric_mean(max(ratio, LEAST_RATIO) for ratio in ratios)
+        print("| geometric mean |" + " |" * (len(TUNERS) + 1) + f" **{mean:.2f}** |")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,0 +1,72 @@
+"""Which fits the benchmark times."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import Any, NamedTuple
+
+from contenders import EXACT_PEERS, LINEAR_PEERS
+
+
+class Case(NamedTuple):
+    data: str
+    rows: int
+    C: float
+    gamma: float
+
+
+class Run(NamedTuple):
+    part: str
+    case: Case
+    contender: str
+    settings: dict[str, Any]
+
+
+# The original programs were timed on these.
+REFERENCE = [Case("ijcnn1", 20_000, 32, 2), Case("a9a", 20_000, 1, 0.05), Case("cod-rna", 20_000, 8, 0.125)]
+# SMO's constants were chosen on a set of cases that includes these hard ones.
+TUNED_ON = [Case("covtype", 10_000, 32, 0.125), Case("cod-rna", 5000, 2**15, 2**-9)]
+# These were not run before the solvers were finished.
+HELD_OUT = [
+    Case("a9a", 1000, 4, 2**-3),
+    Case("a9a", 8000, 2**9, 2**-9),
+    Case("cod-rna", 3000, 2**-3, 2**-1),
+    Case("cod-rna", 50_000, 2, 2**-2),
+    Case("covtype", 15_000, 2, 2**-5),
+    Case("ijcnn1", 5000, 2**7, 2**3),
+    Case("ijcnn1", 44_000, 2**7, 2**-1),
+    Case("mnist", 6000, 2, 2**-6),
+    Case("poker", 4000, 2**6, 2**-4),
+    Case("shuttle", 50_000, 2**11, 2**-3),
+    Case("w8a", 15_000, 2**6, 2**-6),
+]
+APPROXIMATIONS: dict[str, dict[str, Any]] = {
+    "LASVM": {"tol": 1e-3, "epochs": 1},
+    "CVM": {"tol": 1e-4},
+    "BVM": {"tol": 1e-4},
+    "SVMPerf": {"tol": 0.1, "basis_size": 64},
+    "LLSVM": {"rank": 512},
+}
+
+
+def runs() -> Iterator[Run]:
+    for case in REFERENCE:  # together, as these are compared through libsvm-official
+        for name in ["SMO", *EXACT_PEERS]:
+            yield Run("exact", case, name, {})
+        for (name, settings), seed in product(APPROXIMATIONS.items(), range(5)):
+            yield Run("approximate", case, name, settings | {"seed": seed})
+    for case, name in product(TUNED_ON + HELD_OUT, ["SMO", *EXACT_PEERS]):
+        yield Run("exact", case, name, {})
+    for case, rank, seed, name in product(REFERENCE, [128, 512], range(3), ["LLSVM", *LINEAR_PEERS]):
+        yield Run("linearised", case, name, {"rank": rank, "seed": seed})
+    for case, rows, name in product(REFERENCE, [200, 2000], ["LibSVM", "libsvm-official"]):
+        yield Run("overhead", case._replace(rows=rows), name, {})
+
+    large = Case("cod-rna.t", 266_617, 8, 0.125)  # all but the test rows
+    yield Run("memory", large, "SMO", {"cache_size": 1024})
+    yield Run("memory", large, "SMO", {"cache_size": 200})
+    for name, settings in APPROXIMATIONS.items():
+        yield Run("memory", large, name, settings)
+
+    growing = {"LibSVM": {}, "SMO": {}, **APPROXIMATIONS}
+    for rows, (name, settings) in product([1250, 2500, 5000, 10_000, 20_000], growing.items()):
+        yield Run("poker", Case("poker", rows, 1, 0.25), name, settings)

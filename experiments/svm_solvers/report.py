@@ -1,0 +1,122 @@
+"""Print the benchmark's results as Markdown tables, and draw training time against rows on poker."""
+
+import argparse
+from pathlib import Path
+
+import altair as alt
+import pandas as pd
+from benchmark import CAP, RESULTS
+from contenders import EXACT_PEERS, LINEAR_PEERS
+from plan import APPROXIMATIONS, HELD_OUT, REFERENCE, Case
+from scipy.stats import gmean
+
+PICTURE = Path(__file__).parents[2] / "docs/images/poker.png"
+CASE = list(Case._fields)
+# Not measured here: CPU seconds and test error in percent of the authors' programs, on another machine
+# and another sample of the same size, in the order of REFERENCE. libsvm-official links the two machines.
+ORIGINAL_LIBSVM_SECONDS = [1.53, 12.6, 2.09]
+ORIGINALS = {
+    "LASVM": [(3.7, 1.56), (14.4, 15.0), (3.2, 4.72)],
+    "CVM": [(0.34, 5.42), (7.7, 19.5), (0.46, 9.16)],
+    "BVM": [(0.53, 4.08), (6.4, 19.6), (0.70, 8.40)],
+    "SVMPerf": [(2.0, 6.26), (1.0, 15.0), (0.91, 5.96)],
+    "LLSVM": [(6.4, 2.62), (8.7, 15.1), (5.4, 5.16)],
+}
+
+
+def print_table(header: list[str], rows: list[list[object]]) -> None:
+    for cells in [header, ["---"] * len(header), *rows]:
+        print("|", " | ".join(f"{c:.3g}" if isinstance(c, float) else str(c) for c in cells), "|")
+    print()
+
+
+def exact(results: pd.DataFrame) -> None:
+    rows, fit_gains, predict_gains = [], {}, []
+    for key, group in results[results.part == "exact"].groupby(CASE, sort=False):
+        case, by_name = Case(*key), group.set_index("contender")
+        ours, peers = by_name.loc["SMO"], by_name.loc[EXACT_PEERS]
+        fit_gains[case] = peers.seconds.min() / ours.seconds
+        predict_gains.append(by_name.predict_seconds["SVC"] / ours.predict_seconds)
+        times = [f"over {CAP}" if run.capped else run.seconds for run in [ours, *peers.itertuples()]]
+        name = case.data + (" †" if case in HELD_OUT else "")
+        errors = f"{ours.error:.2f} / {peers.error['libsvm-official']:.2f}"
+        setting = [name, f"{case.rows:,}", f"{case.C:g}", case.gamma]
+        rows.append([*setting, *times, f"{fit_gains[case]:.1f}×", errors, f"{predict_gains[-1]:.0f}×"])
+    print_table(["data", "rows", "C", "γ", "SMO", *EXACT_PEERS, "fit gain", "error, %", "predict gain"], rows)
+    print(f"Geometric mean of the fit gain: {gmean(list(fit_gains.values())):.1f}×,", end=" ")
+    print(f"held out (†): {gmean([fit_gains[case] for case in HELD_OUT]):.1f}×.", end=" ")
+    print(f"Of the predict gain: {gmean(predict_gains, nan_policy='omit'):.1f}×.\n")
+
+
+def approximate(results: pd.DataFrame) -> None:
+    libsvm = results.query("part == 'exact' and contender == 'libsvm-official'").set_index(CASE).seconds
+    seeds = results[results.part == "approximate"].groupby(["contender", "data"])
+    rows = []
+    for name in APPROXIMATIONS:
+        for case, (seconds, error), unit in zip(
+            REFERENCE, ORIGINALS[name], ORIGINAL_LIBSVM_SECONDS, strict=True
+        ):
+            runs = seeds.get_group((name, case.data))
+            ours, theirs = runs.seconds.median() / libsvm[case], seconds / unit
+            errors = f"{runs.error.median():.2f} ({runs.error.min():.2f} to {runs.error.max():.2f})"
+            rows.append(
+                [name, case.data, runs.seconds.median(), ours, theirs, f"{ours / theirs:.2f}", errors, error]
+            )
+    print_table(["solver", "data", "seconds", "ours", "original", "share", "error, %", "original's, %"], rows)
+
+
+def linearised(results: pd.DataFrame) -> None:
+    runs = results[results.part == "linearised"]
+    names, rows = ["LLSVM", *LINEAR_PEERS], []
+    for (data, rank), group in runs.groupby(
+        ["data", runs.settings.str.extract(r'"rank": (\d+)')[0]], sort=False
+    ):
+        median = group.groupby("contender")[["seconds", "error"]].median().loc[names]
+        gain = median.seconds[list(LINEAR_PEERS)].min() / median.seconds["LLSVM"]
+        rows.append([data, rank, *(f"{s:.3g} ({e:.2f})" for s, e in median.to_numpy()), f"{gain:.1f}×"])
+    print_table(["data", "rank", *names, "gain"], rows)
+
+
+def overhead(results: pd.DataFrame) -> None:
+    times = results[results.part == "overhead"].pivot(
+        index=["data", "rows"], columns="contender", values="seconds"
+    )
+    print_table(
+        ["data", "rows", *(f"{name}, ms" for name in times)], (1000 * times).reset_index().to_numpy().tolist()
+    )
+
+
+def memory(results: pd.DataFrame) -> None:
+    runs = results[results.part == "memory"].itertuples()
+    rows = [[r.contender, f"`{r.settings}`", r.seconds, f"{r.error:.2f}", f"{r.megabytes:.0f}"] for r in runs]
+    print_table(["solver", "settings", "seconds", "error, %", "peak MB"], rows)
+
+
+def draw_poker(results: pd.DataFrame, path: Path) -> None:
+    runs = results.query("part == 'poker' and not capped")
+    sizes = sorted(set(runs.rows))
+    lines = alt.Chart(runs, width=330, height=280).mark_line(point=True)
+    lines = lines.encode(
+        alt.X("rows", title="training rows").scale(type="log", nice=False, padding=12).axis(values=sizes),
+        color=alt.Color("contender", title=None, sort=["LibSVM", "SMO", *APPROXIMATIONS]),
+    )
+    seconds = lines.encode(
+        alt.Y("seconds", title="CPU seconds").scale(type="log").axis(values=[0.01, 0.1, 1, 10])
+    )
+    error = lines.encode(alt.Y("error", title="test error, %").scale(zero=False))
+    (seconds | error).properties(title="Poker hands: training time against rows (C = 1, γ = 0.25)").save(path)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", type=Path, nargs="?", default=RESULTS)
+    path = parser.parse_args().results
+    results = pd.read_csv(path)
+    results["error"] *= 100
+    for table in (exact, approximate, linearised, overhead, memory):
+        table(results)
+    draw_poker(results, PICTURE)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,51 @@
+"""Print the comparison under a time budget: medians over the seeds."""
+
+import json
+
+import numpy as np
+import pandas as pd
+from compare import RESULTS, SAMPLERS
+
+from mbmo.pareto import hypervolume, nondominated
+
+LEAST_SECONDS = 0.01  # shorter fits count as this
+
+
+def curve(run):
+    """The times of the improvements, and the share of the reference box that is dominated from each on."""
+    finished, error, seconds, _ = np.array(run["improvements"], dtype=float).T
+    values = np.column_stack([error, np.log10(np.maximum(seconds, LEAST_SECONDS) / LEAST_SECONDS)])
+    reference = np.array([run["majority_error"], np.log10(run["budget"] / 10 / LEAST_SECONDS)])
+    volumes = [hypervolume(values[finished <= time], reference) for time in finished]
+    return finished, np.array(volumes) / reference.prod()
+
+
+def summary(run, target):
+    finished, volumes = curve(run)
+    rows = np.array(run["improvements"], dtype=float)
+    return {
+        "trials": run["trials"],
+        "hypervolume": volumes.max(),
+        "seconds to Optuna's": finished[volumes >= target].min(initial=np.inf),
+        "lowest test error, %": 100 * np.nanmin(rows[nondominated(rows[:, 1:3]), 3]),
+    }
+
+
+def main():
+    paths = sorted(RESULTS.glob("*.jsonl"))
+    runs = [json.loads(line) | {"tuner": path.stem} for path in paths for line in path.open()]
+    # Each seed has its own split, and on each the better sampler sets the target.
+    targets = {}
+    for run in runs:
+        if run["tuner"] in SAMPLERS:
+            split = run["data"], run["seed"]
+            targets[split] = max(targets.get(split, 0), curve(run)[1].max())
+    table = pd.DataFrame(
+        {"data": run["data"], "tuner": run["tuner"], **summary(run, targets[run["data"], run["seed"]])}
+        for run in runs
+    )
+    print(table.groupby(["data", "tuner"]).median().round(4).to_string())
+
+
+if __name__ == "__main__":
+    main()

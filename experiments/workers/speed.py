@@ -1,0 +1,138 @@
+"""How busy the slots are, and what the machinery around a trial costs. Run it on an idle machine.
+
+python experiments/workers/speed.py [PART...]
+"""
+
+import json
+import sys
+import time
+import warnings
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import optuna
+from distributed import Client, LocalCluster
+from optuna.storages.journal import JournalFileBackend
+
+import mbmo
+
+RESULTS = Path(__file__).parent / "results/speed.json"
+SPACE = {f"x{i}": mbmo.Real(0, 1) for i in range(5)}
+OBJECTIVES = {"a": "min", "b": "min"}
+SLOTS, SETTLING, WINDOW = 64, 12, 40  # the share is of the window, which starts when all workers have
+
+
+def zdt1(params):
+    x, *rest = params.values()
+    g = 1 + 9 * sum(rest) / len(rest)
+    return {"a": x, "b": g * (1 - (x / g) ** 0.5)}
+
+
+def sleeping(params, log):
+    """From 1 to 9 seconds, at random."""
+    began, seconds = time.time(), np.random.default_rng().uniform(1, 9)
+    with log.open("a") as file:
+        print(began, began + seconds, file=file)
+    time.sleep(seconds)
+    return zdt1(params)
+
+
+def optuna_objective(function):
+    return lambda trial: list(function({name: trial.suggest_float(name, 0, 1) for name in SPACE}).values())
+
+
+def utilisation(folder):
+    def with_mbmo(objective, **options):
+        options |= {"workers": SLOTS, "time_budget": SETTLING + WINDOW, "storage": folder / str(time.time())}
+        mbmo.tune(objective, SPACE, OBJECTIVES, **options)
+
+    def with_optuna(objective, sampler):
+        study = optuna.create_study(directions=["minimize"] * 2, sampler=sampler)
+        study.optimize(optuna_objective(objective), n_jobs=SLOTS, timeout=SETTLING + WINDOW)
+
+    tuners = {
+        "mbmo": with_mbmo,
+        "mbmo, synchronous batches": lambda objective: with_mbmo(objective, batch_size=SLOTS),
+        "TPESampler": lambda objective: with_optuna(objective, optuna.samplers.TPESampler()),
+        "GPSampler": lambda objective: with_optuna(objective, optuna.samplers.GPSampler()),
+    }
+    for name, tune in tuners.items():
+        log, start = folder / name, time.time() + SETTLING
+        tune(lambda params, log=log: sleeping(params, log))
+        busy = np.diff(np.loadtxt(log).clip(start, start + WINDOW)).sum()
+        yield f"busy share, {name}", busy / (SLOTS * WINDOW)
+
+
+def on_each_kind_of_worker(measure):
+    addresses = dict.fromkeys(["dashboard_address", "worker_dashboard_address"], "127.0.0.1:0")
+    yield "local", measure(1)
+    with LocalCluster(n_workers=1, threads_per_worker=1, **addresses) as cluster, Client(cluster) as client:
+        yield "dask", measure(client)
+
+
+def dispatch(folder):
+    """The time from one trial's end to the next one's, with an empty objective, random points and a journal."""
+
+    def measure(workers):
+        options = {"method": "random", "workers": workers, "storage": folder / str(time.time())}
+        trials = mbmo.tune(zdt1, SPACE, OBJECTIVES, budget=500, **options).trials
+        return 1000 * np.diff([trial.finished for trial in trials]).mean()
+
+    yield from ((f"ms per trial, {kind}", figure) for kind, figure in on_each_kind_of_worker(measure))
+    study, began = journaled_optuna_study(folder / "optuna"), time.perf_counter()
+    study.optimize(optuna_objective(zdt1), n_trials=500)
+    yield "ms per trial, Optuna in its own process", 2 * (time.perf_counter() - began)
+
+
+def recovery(folder):
+    """The time from one trial's limit to the start of the next one's objective."""
+
+    def measure(workers):
+        log, limit = folder / str(time.time()), 0.1
+        options = {"method": "random", "workers": workers, "trial_timeout": limit}
+        mbmo.tune(lambda params: sleeping(params, log), SPACE, OBJECTIVES, budget=20, **options)
+        return 1000 * (np.diff(np.loadtxt(log)[:, 0]).max() - limit)
+
+    yield from ((f"most ms after a timeout, {kind}", ms) for kind, ms in on_each_kind_of_worker(measure))
+
+
+def journal(folder):
+    import pandas as pd
+
+    table = pd.DataFrame(np.random.default_rng(0).random((100_000, 7)), columns=[*SPACE, *OBJECTIVES])
+    mbmo.Study(SPACE, OBJECTIVES, storage=folder / "large").add_frame(table)
+    began = time.perf_counter()
+    mbmo.Study(SPACE, OBJECTIVES, storage=folder / "large")
+    yield "seconds to open 100,000 trials", time.perf_counter() - began
+
+    # A tenth of the size, since Optuna takes minutes to write the whole.
+    distributions = dict.fromkeys(SPACE, optuna.distributions.FloatDistribution(0, 1))
+    journaled_optuna_study(folder / "tenth").add_trials(
+        optuna.create_trial(
+            params=dict(zip(SPACE, row, strict=False)), distributions=distributions, values=row[5:]
+        )
+        for row in table[:10_000].to_numpy().tolist()
+    )
+    began = time.perf_counter()
+    journaled_optuna_study(folder / "tenth")
+    yield "seconds for Optuna to open 10,000 trials", time.perf_counter() - began
+
+
+def journaled_optuna_study(path):
+    storage = optuna.storages.JournalStorage(JournalFileBackend(str(path)))
+    options = {"study_name": "study", "load_if_exists": True, "sampler": optuna.samplers.RandomSampler()}
+    return optuna.create_study(storage=storage, directions=["minimize"] * 2, **options)
+
+
+if __name__ == "__main__":
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    warnings.simplefilter("ignore")
+    figures = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+    for part in (dispatch, recovery, journal, utilisation):
+        if part.__name__ in sys.argv or len(sys.argv) == 1:
+            with TemporaryDirectory() as scratch:
+                for name, figure in part(Path(scratch)):
+                    figures[name] = round(figure, 3)
+                    print(name, figures[name], flush=True)
+                    RESULTS.write_text(json.dumps(figures, indent=1) + "\n")

@@ -28,7 +28,8 @@ def as_csv(table: "pd.DataFrame") -> str:
     """With an apostrophe before any text that a spreadsheet would take for a formula."""
 
     def as_text(cell: Any) -> Any:
-        return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+        risky = isinstance(cell, str) and len(cell) > 1 and cell[0] in "=+-@\t\r"
+        return f"'{cell}" if risky else cell
 
     texts = table.select_dtypes(exclude="number")
     safe = table.copy()

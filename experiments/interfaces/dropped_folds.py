@@ -6,7 +6,6 @@ Fit times are noisy, so two searches part ways by chance alone. Each search that
 completed afterwards, to see what its dropped configurations would have added to its own front.
 """
 
-import time
 from pathlib import Path
 
 import numpy as np
@@ -65,9 +64,8 @@ def measure(estimator, space, load, seed):
         "RandomizedSearchCV": RandomizedSearchCV(estimator, space, n_iter=BUDGET, random_state=seed),
     }
     for name, search in searches.items():
-        began = time.process_time()
         results = search.fit(X, y).cv_results_
-        row = {"search": name, "seconds": time.process_time() - began, "hypervolume": volume(results)}
+        row = {"search": name, "hypervolume": volume(results)}
         row |= {"best score": search.best_score_, "fits": np.sum(results.get("n_folds", 5 * BUDGET))}
         yield row | ({"if completed": volume(completed(search, X, y))} if name == "dropping" else {})
 

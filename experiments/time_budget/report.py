@@ -26,7 +26,9 @@ def summary(run, target):
     return {
         "trials": run["trials"],
         "hypervolume": volumes.max(),
-        "seconds to Optuna's": finished[volumes >= target].min(initial=np.inf),
+        "seconds to Optuna's": np.nan
+        if run["tuner"] in SAMPLERS
+        else finished[volumes >= target].min(initial=np.inf),
         "lowest test error, %": 100 * np.nanmin(rows[nondominated(rows[:, 1:3]), 3]),
     }
 

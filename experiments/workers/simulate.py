@@ -3,7 +3,8 @@
 python experiments/workers/simulate.py
 
 As in `mbmo.tune`, the driver records what has ended, and then proposes for the free slots together. The time of
-dispatch is a constant. The run starts from 100 results, and is measured once every slot has had a trial.
+dispatch is a constant. The first trials are space-filling, and end at the pace of a steady run. The measurement
+is of the second half of the proposals that follow.
 """
 
 import heapq
@@ -17,19 +18,16 @@ import mbmo
 from mbmo.tuning.loop import MOST_AT_ONCE
 
 RESULTS = Path(__file__).parent / "results/simulate.json"
-DISPATCH = 0.01  # seconds of the driver per trial: about what one takes through dask
-MEASURED_TRIALS = 300
+DISPATCH = 0.005  # the driver's seconds for the journal and for dask, per trial
+CASES = [(16, 5, 150), (64, 5, 250), (1000, 5, 400), (1000, 60, 900), (1000, 600, 200)]
 
 
-def speed_up(slots, mean_seconds):
+def speed_up(slots, mean_seconds, proposals):
     """The mean number of busy slots, and the driver's seconds per trial."""
-    rng = np.random.default_rng(0)
-    study = mbmo.Study(SPACE, OBJECTIVES, seed=0)
-    for point in rng.random((100, len(SPACE))):
-        params = dict(zip(SPACE, point, strict=True))
-        study.add(params, zdt1(params))
-    clock, running, spans, driver_seconds = 0.0, [], [], []
-    while len(spans) < slots + max(MEASURED_TRIALS, slots):
+    rng, study = np.random.default_rng(0), mbmo.Study(SPACE, OBJECTIVES, seed=0)
+    running = sorted((mean_seconds * rng.random(), trial.number) for trial in study.ask(slots))
+    clock, spans, driver_seconds = running[0][0], [(0, end) for end, _ in running], []
+    while len(driver_seconds) < proposals:
         with mbmo.timed() as work:
             while running and running[0][0] <= clock:
                 trial = study.trials[heapq.heappop(running)[1]]
@@ -42,17 +40,19 @@ def speed_up(slots, mean_seconds):
             heapq.heappush(running, (spans[-1][1], trial.number))
         if len(running) == slots:
             clock = max(clock, running[0][0])
-    start = spans[slots - 1][0]
+    start = spans[slots + proposals // 2][0]
     busy = np.diff(np.clip(spans, start, clock)).sum() / (clock - start)
     return {
         "busy slots": round(busy, 1),
-        "driver's ms per trial": round(1000 * np.mean(driver_seconds[slots:])),
+        "driver's ms": round(1000 * np.mean(driver_seconds[proposals // 2 :])),
     }
 
 
 if __name__ == "__main__":
     rows = []
-    for slots, mean_seconds in [(16, 5), (64, 5), (250, 5), (1000, 5), (250, 60), (1000, 60), (1000, 600)]:
-        rows.append({"slots": slots, "mean trial seconds": mean_seconds, **speed_up(slots, mean_seconds)})
+    for slots, mean_seconds, proposals in CASES:
+        rows.append(
+            {"slots": slots, "mean trial seconds": mean_seconds, **speed_up(slots, mean_seconds, proposals)}
+        )
         print(rows[-1], flush=True)
-    RESULTS.write_text(json.dumps(rows, indent=1) + "\n")
+        RESULTS.write_text(json.dumps(rows, indent=1) + "\n")

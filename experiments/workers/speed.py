@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import optuna
+import pandas as pd
 from distributed import Client, LocalCluster
 from optuna.storages.journal import JournalFileBackend
 
@@ -20,7 +21,7 @@ import mbmo
 RESULTS = Path(__file__).parent / "results/speed.json"
 SPACE = {f"x{i}": mbmo.Real(0, 1) for i in range(5)}
 OBJECTIVES = {"a": "min", "b": "min"}
-SLOTS, SETTLING, WINDOW = 64, 12, 40  # the share is of the window, which starts when all workers have
+SLOTS, SETTLING, WINDOW = 64, 12, 30  # the share is of the window, which starts when all workers have
 
 
 def zdt1(params):
@@ -98,15 +99,13 @@ def recovery(folder):
 
 
 def journal(folder):
-    import pandas as pd
-
     table = pd.DataFrame(np.random.default_rng(0).random((100_000, 7)), columns=[*SPACE, *OBJECTIVES])
     mbmo.Study(SPACE, OBJECTIVES, storage=folder / "large").add_frame(table)
     began = time.perf_counter()
     mbmo.Study(SPACE, OBJECTIVES, storage=folder / "large")
     yield "seconds to open 100,000 trials", time.perf_counter() - began
 
-    # A tenth of the size, since Optuna takes minutes to write the whole.
+    # A tenth of the size, since Optuna syncs each trial to the disk as it writes them.
     distributions = dict.fromkeys(SPACE, optuna.distributions.FloatDistribution(0, 1))
     journaled_optuna_study(folder / "tenth").add_trials(
         optuna.create_trial(

@@ -55,13 +55,13 @@ def _row(trial: Trial, task: Task) -> list[str]:
     loss, doubt, test = (
         trial.values[task.metric],
         trial.standard_error(task.metric),
-        trial.extras[task.test_name],
+        trial.extras.get(task.test_name),
     )
     seconds, seconds_doubt = trial.values["seconds"], trial.standard_error("seconds")
     return [
         str(trial.number),
         f"{shown_loss(loss, task.metric)} ±{shown_loss(doubt or 0, task.metric).rstrip('%')}",
-        shown_loss(test, task.metric),
+        "" if test is None else shown_loss(test, task.metric),
         f"{seconds:.4f} " + ("    " if seconds_doubt is None else f"±{seconds_doubt / seconds:.0%}".ljust(4)),
         solver,
         f"{share:.1%}",

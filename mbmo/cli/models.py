@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from mbmo.cli.options import FolderArgument, JsonOption
+from mbmo.cli.options import FolderArgument, JsonOption, protect
 from mbmo.cli.printing import print_json
 from mbmo.errors import InputError, is_number, require
 
@@ -47,7 +47,7 @@ def fit(
     results, origin = read_results(folder), Origin.load(folder)
     origin = replace(origin, data=str(data) if data else origin.data, test=str(test) if test else origin.test)
     out = out or folder / "model.joblib"
-    _protect(out, [folder / JOURNAL, origin.data, origin.test])
+    protect([folder / JOURNAL, origin.data, origin.test], out)
     chosen = _picked(results, within, under, knee) if trial is None else _numbered(results, trial)
     if origin.data and not Path(origin.data).exists():
         raise InputError(f"the data file {origin.data} is not there; say where it is with --data")
@@ -86,15 +86,14 @@ def predict(
     from mbmo.tasks.model import load, predict_file
 
     if out:
-        _protect(out, [model, data])
+        protect([model, data], out)
     labels = predict_file(load(model), data)
-    table = as_csv(pd.DataFrame({"prediction": labels}))
     if out:
-        write_whole(out, table.encode())
+        write_whole(out, as_csv(pd.DataFrame({"prediction": labels})).encode())
     if json:
         print_json({"predictions": labels.tolist()})
     elif not out:
-        print(table.partition("\n")[2], end="")
+        print("\n".join(map(str, labels.tolist())))
 
 
 def _picked(results: "Results", within: float | None, under: float | None, knee: bool) -> "Trial":
@@ -110,8 +109,3 @@ def _numbered(results: "Results", number: int) -> "Trial":
     require(0 <= number < len(trials), "--trial", f"a number from 0 to {len(trials) - 1}", number)
     require(trials[number].state == "ok", f"the state of trial {number}", "'ok'", trials[number].state)
     return trials[number]
-
-
-def _protect(out: Path, inputs: list[Path | str | None]) -> None:
-    if any(path and Path(path).resolve() == out.resolve() for path in inputs) or out.is_dir():
-        raise InputError(f"--out must be a file other than the command's input; got {out}")

@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
@@ -26,6 +26,13 @@ def chosen_workers(workers: int | None, scheduler: str | None, cluster: Path | N
     if cluster:
         return Cluster(cluster, out / "jobs") if out else Cluster(cluster)
     return workers if scheduler is None else scheduler
+
+
+def protect(inputs: Iterable[Path | str | None], *outputs: Path) -> None:
+    """Refuse to write over a file that the command reads."""
+    for output in outputs:
+        if any(path and Path(path).resolve() == output.resolve() for path in inputs):
+            raise InputError(f"{output} is an input, and would be overwritten; choose another --out")
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from mbmo.cli.options import JsonOption
+from mbmo.cli.options import JsonOption, protect
 from mbmo.cli.printing import print_json
 from mbmo.errors import require
 
@@ -36,7 +36,7 @@ def report(
     require(
         out.suffix.lower() in (".html", *PICTURES), "--out", "an .html, .png, .svg or .pdf file", str(out)
     )
-    require(out.resolve() != results.resolve(), "--out", "another file than the journal", str(out))
+    protect([results], out)
     study = load(results) if results.is_file() else read_results(results)
     if out.suffix.lower() in PICTURES:
         write_picture(study, chart, out)

@@ -14,6 +14,7 @@ from mbmo.cli.options import (
     WorkersOption,
     chosen_workers,
     named_as_options,
+    protect,
 )
 from mbmo.errors import InputError, RunError
 
@@ -77,6 +78,7 @@ def tune(
 
     from mbmo.cli.front import print_front
     from mbmo.methods import as_method
+    from mbmo.tasks.folder import FRONT, JOURNAL, REPORT, TRIALS
     from mbmo.tasks.learners import SVMS, check_solvers
     from mbmo.tasks.origin import Origin
     from mbmo.tasks.search import open_study, run_task
@@ -85,6 +87,8 @@ def tune(
     from mbmo.tuning import INTERRUPTED, Plan, StopWhenStalled
     from mbmo.workers import as_workers
 
+    if out:
+        protect([data, test], *(out / name for name in (JOURNAL, TRIALS, FRONT, REPORT)))
     if demo and budget is None and time_budget is None:
         time_budget = DEMO_SECONDS
     with named_as_options():  # before the data, which may take a while to read

@@ -127,10 +127,7 @@ class _Mirror:
             if finished:
                 self._ended.add(trial.number)
             if ours and finished:
-                met = {
-                    name: trial.constraints.get(name.partition(" ")[2], 0.0)
-                    for name in ledger.goals.constraints
-                }
+                met = dict.fromkeys(ledger.goals.constraints, 0.0)  # as Optuna takes one that was not set
                 self._study.record(ours, outcome_of(trial, list(ledger.goals.objectives), met))
             elif ours:
                 self._running[trial.number] = ours

@@ -43,6 +43,8 @@ def from_optuna(
     require(
         len(objectives) == len(study.directions), "objectives", "as many as the Optuna study has", objectives
     )
+    met = {f"constraint {name}": 0.0 for trial in trials for name in trial.constraints}
+    options["constraints"] = dict.fromkeys(met, (None, 0)) | (options.get("constraints") or {})
     imported = Study(space, objectives, **options)
     directions = [objective.direction for objective in imported.ledger.goals.objectives.values()]
     require(
@@ -56,7 +58,7 @@ def from_optuna(
             if trial.state == TrialState.FAIL:  # it may have failed before it had all its parameters
                 continue
             raise InputError(f"Optuna's trial {trial.number}: {error}") from None
-        results.append((params, imported.ending(outcome_of(trial, list(objectives), trial.user_attrs))))
+        results.append((params, imported.ending(outcome_of(trial, list(objectives), trial.user_attrs | met))))
     known = {
         repr(params) for params in imported.ledger.configurations
     }  # from an earlier import to its journal
@@ -74,7 +76,8 @@ def outcome_of(trial: FrozenTrial, objectives: Sequence[str], extras: Mapping[st
     """A pruned trial counts with its last value, if it has one."""
     if trial.values is None:
         return Outcome(State.FAILED, message=f"{trial.state.name.lower()} in Optuna")
-    return Outcome(State.OK, {**extras, **dict(zip(objectives, trial.values, strict=True))})
+    constraints = {f"constraint {name}": value for name, value in trial.constraints.items()}
+    return Outcome(State.OK, {**extras, **constraints, **dict(zip(objectives, trial.values, strict=True))})
 
 
 def parameter_of(distribution: BaseDistribution, when: Mapping[str, Any] | None = None) -> Parameter:

@@ -65,7 +65,7 @@ class Batch:
         self._taken = np.sort(history.taken)
 
     def front(self, reference: Array, values: Array | None = None) -> Front:
-        """The front of `values`, or the observed one. With no feasible trial, anything within the limits counts."""
+        """The front of `values`, or the observed one. While no trial is feasible, any that is improves it."""
         history = self.history
         reference = np.minimum(reference, history.limits)
         values = history.values[history.best] if values is None else values

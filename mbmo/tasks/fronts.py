@@ -62,7 +62,7 @@ def read_fronts(table: Table, dataset: str | None = None, metric: str = "error")
         for name in ("dataset", "replication")
         if not _column(cells, name)
     ]
-    columns = Columns(cells, [error, time])
+    columns = Columns(cells, [error, time], may_drop=False)
     rows = pd.DataFrame(
         {name: _names(cells, name) for name in ("dataset", "solver", "replication")}
         | {"error": columns.values(error, Kind.NUMBERS), "time": columns.values(time, Kind.NUMBERS)}

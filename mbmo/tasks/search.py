@@ -13,7 +13,7 @@ from mbmo.tasks.data import Dataset
 from mbmo.tasks.folder import JOURNAL, fingerprint, write_results
 from mbmo.tasks.task import LADDER_STEP, Task
 from mbmo.trials import Trial
-from mbmo.tuning import Plan, run
+from mbmo.tuning import INTERRUPTED, Plan, run
 
 TIMEOUT_SHARE = 0.1  # of the time budget, so that one slow fit cannot eat the run
 SLOWER_THAN_FRONT = 3
@@ -75,10 +75,17 @@ def run_task(study: Study, task: Task, plan: Plan, folder: Path | None, **option
         compile_once(task)
         try:
             run(study, task, **vars(with_default_timeout(plan)), **options)
-            for trial in study.front:  # seldom: a trial that was clearly beaten until its rival was repeated
-                if task.test_name not in trial.extras:
-                    with task.on_one_thread():
-                        trial.extras[task.test_name] = task.test_loss(task.fit(trial.params)[0])
+            if study.stop_reason != INTERRUPTED:
+                _complete_test_losses(study, task)
         finally:
             if folder and study.trials:
                 write_results(study, folder)
+
+
+def _complete_test_losses(study: Study, task: Task) -> None:
+    """Seldom needed: for a trial that was clearly beaten until its rival was measured again."""
+    for trial in study.front:
+        if task.test_name not in trial.extras:
+            with task.on_one_thread():
+                extras = {task.test_name: task.test_loss(task.fit(trial.params)[0])}
+            study.ledger.record({"event": "extras", "number": trial.number, "extras": extras})

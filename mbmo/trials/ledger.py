@@ -1,17 +1,30 @@
 """Changes to a study's trials. Each goes to the journal first, and opening a journal replays them."""
 
+import gc
 import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 
-from mbmo.errors import InputError, MbmoError
+from mbmo.errors import InputError
 from mbmo.space import Params
 from mbmo.trials.definition import Definition
 from mbmo.trials.journal import Journal, Record
 from mbmo.trials.trial import State, Trial
 from mbmo.trials.trials import Trials
+
+
+@contextmanager
+def _without_collector() -> Iterator[None]:
+    """Replaying makes a million objects and no garbage, and looking for some would double its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 class Ledger(Trials):
@@ -24,6 +37,7 @@ class Ledger(Trials):
         self.restart_clock()
 
     @classmethod
+    @_without_collector()
     def read(cls, path: str | os.PathLike[str]) -> Self:
         """A journal as it stands, without a lock or a write: its run may be going on."""
         records = Journal(path).read()
@@ -35,6 +49,7 @@ class Ledger(Trials):
             ledger._replay(records)
         return ledger
 
+    @_without_collector()
     def open(self, path: str | os.PathLike[str], keep_seed: bool) -> None:
         """Take over a journal's trials, and record to it from now on."""
         self._journal, seed = Journal(path), self.seed
@@ -62,9 +77,9 @@ class Ledger(Trials):
         was_held, self._held = self._held, True
         try:
             yield
-        except MbmoError:
-            if not self._introduced:  # a refused journal: its running trials are not ours
-                self.running.clear()
+        except BaseException:
+            if self._journal and not was_held:  # nobody may be left to end the running trials
+                self._journal.unlock()
             raise
         finally:
             self._held = was_held

@@ -18,6 +18,7 @@ class Measurements:
     def __init__(self, goals: Goals) -> None:
         self._goals = goals
         self.raw: dict[int, list[Measurement]] = {}  # by trial number
+        self.places: set[str] = set()  # the hosts and workers that have measured anything
         self.paces: dict[str, float] = {}  # by worker or host: its seconds for one of the study's
 
     def pace(self, host: str, worker: str) -> float:
@@ -26,6 +27,7 @@ class Measurements:
     def add(self, trial: Trial, measurement: Measurement) -> None:
         raw = self.raw.setdefault(trial.number, [])
         raw.append(measurement)
+        self.places.update((measurement.host, measurement.worker))
         if len(raw) > 1 or self.paces:
             self._estimate(trial)
 

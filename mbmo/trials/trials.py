@@ -51,6 +51,8 @@ class Trials:
                 self.queue.append(self.space.from_json(record["params"]))
             case "repeat":
                 self._repeat(self.trials[record["number"]], record)
+            case "extras":
+                self.trials[record["number"]].extras |= record["extras"]
             case "pace":
                 self.measurements.set_pace(record["place"], record["pace"], self.trials)
 

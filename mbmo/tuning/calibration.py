@@ -4,7 +4,7 @@ The user's own objective is the benchmark, since machines differ more in one kin
 """
 
 import logging
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import suppress
 from functools import partial
 from statistics import median
@@ -31,19 +31,21 @@ class Calibration:
         self._yardstick: Trial | None = None
         self._tried_at = 0  # results, when a yardstick was last looked for
         self._samples: dict[str, list[float]] = defaultdict(list)  # its costs, by place
+        self._losses: Counter[str] = Counter()
         self._busy: set[str] = set()
         self._neighbours: set[str] = set()  # places on the host where it first ran
         self._hopeless: set[str] = set()  # places where it gave no result
 
-    def evaluation_for(self, slot: Slot) -> Evaluation | None:
+    def evaluation_for(self, slot: Slot, gets_more_trials: bool) -> Evaluation | None:
         """What a free slot should run before any trial, if anything."""
-        if not (yardstick := self._choose_yardstick()):
+        yardstick = self._choose_yardstick()
+        if not yardstick or slot.seconds_left < 2 * (yardstick.duration or 0):
             return None
         place, home = self._place(slot), self._place(yardstick)
         if place == home:
             wanted = any(self._is_open(other) and samples for other, samples in self._samples.items())
         else:
-            wanted = self._is_open(place)
+            wanted = self._is_open(place) and (gets_more_trials or place in self._measurements.places)
         if not wanted or place in self._busy | self._hopeless or len(self._samples[place]) >= SAMPLES:
             return None
         self._busy.add(place)
@@ -81,6 +83,8 @@ class Calibration:
         self._tried_at, paces = results, self._measurements.paces
         ran = [trial for trial in ledger.trials if trial.state == State.OK and trial.host]
         ran = [trial for trial in ran if not paces or trial.host in paces or trial.worker in paces]
+        first_end = min((trial.finished or 0 for trial in ran), default=0)
+        ran = [trial for trial in ran if trial.started >= first_end] or ran  # a process's first call is slow
         ran.sort(key=self._measured)
         chosen = next(
             (trial for trial in ran if self._measured(trial) >= CLEAR_COST), ran[-1] if ran else None
@@ -112,8 +116,10 @@ class Calibration:
             cost = self._study.ending(outcome).get("values", {}).get(self._cost, 0)
         if cost > 0:
             self._samples[place].append(cost)
-        else:
+        elif outcome.state != State.LOST or self._losses[place] >= SAMPLES:
             self._hopeless.add(place)
+        else:
+            self._losses[place] += 1
 
     def _record(self, place: str, pace: float) -> None:
         assert self._yardstick

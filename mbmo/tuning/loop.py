@@ -95,7 +95,7 @@ class Loop:
 
     def _calibrate(self, slot: Slot, limits: Limits) -> bool:
         # A slow host needs longer than the trial did, and must not be stopped for it.
-        if evaluation := self._calibration.evaluation_for(slot):
+        if evaluation := self._calibration.evaluation_for(slot, not self._reason_to_start_no_trial()):
             self._dispatcher.start(
                 evaluation, slot, replace(limits, seconds=limits.seconds and 4 * limits.seconds)
             )

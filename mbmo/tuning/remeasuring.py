@@ -6,6 +6,7 @@ from functools import partial
 from mbmo.errors import InputError
 from mbmo.study import Study
 from mbmo.trials import Outcome, State, Trial
+from mbmo.trials.trials import MOST_ATTEMPTS
 from mbmo.tuning.dispatch import Evaluation
 from mbmo.tuning.plan import Plan
 
@@ -18,6 +19,7 @@ class Remeasuring:
     def __init__(self, study: Study, plan: Plan) -> None:
         self._study, self._plan = study, plan
         self.begun: Counter[int] = Counter()  # by trial number, and not yet ended
+        self._losses: Counter[int] = Counter()
         self._last_seconds = False
 
     def due(self, n: int, evaluations_left: float, slots: int, search_is_over: bool) -> list[Evaluation]:
@@ -48,7 +50,8 @@ class Remeasuring:
 
     def _note(self, trial: Trial, outcome: Outcome) -> None:
         self.begun[trial.number] -= 1
-        if outcome.state == State.LOST:
+        self._losses[trial.number] += outcome.state == State.LOST
+        if outcome.state == State.LOST and self._losses[trial.number] < MOST_ATTEMPTS:
             return
         try:
             self._study.repeat(trial, outcome)

@@ -2,23 +2,20 @@
 
 import contextlib
 import math
-import socket
 import time
-import uuid
 from collections.abc import Iterator
 from concurrent.futures import Future
-from typing import Any, Self
+from typing import Self
 
 import distributed
-import psutil
-from distributed import Client, WorkerPlugin, get_worker
+from distributed import Client
 
 from mbmo.errors import InputError, MbmoError, RunError
 from mbmo.space import Params
 from mbmo.trials import Outcome, State
+from mbmo.workers.dask_plugins import SlotsPlugin, evaluate, introduce, janitor
 from mbmo.workers.package import Package, pickled
 from mbmo.workers.roles import Limits, Slot
-from mbmo.workers.slots import Slots
 
 CONNECT_SECONDS = 10
 RECOUNT_SECONDS = 0.5
@@ -45,7 +42,7 @@ class DaskPool:
 
     def __init__(self, client: Client, package: Package) -> None:
         self._client = client
-        self._plugin = _SlotsPlugin(package)
+        self._plugin = SlotsPlugin(package)
         self._tasks: dict[
             distributed.Future[Outcome], Slot | None
         ] = {}  # dask drops a task that nobody holds
@@ -56,13 +53,22 @@ class DaskPool:
         return f"the dask scheduler at {getattr(self._client.scheduler, 'address', 'an unknown address')}"
 
     def __enter__(self) -> Self:
-        with self._reaching_scheduler():
-            self._client.register_plugin(self._plugin)
+        try:
+            with self._reaching_scheduler():
+                self._client.register_plugin(janitor(self._client.id, self._plugin.name))
+                self._client.register_plugin(self._plugin)
+        except Exception as error:
+            self.__exit__()
+            if isinstance(error, MbmoError):
+                raise
+            raise RunError(f"the workers of {self} cannot run mbmo: {error!r}") from None
         return self
 
     def __exit__(self, *exception: object) -> None:
-        with contextlib.suppress(RunError), self._reaching_scheduler():
+        # Whatever goes wrong here must not hide why the run has ended.
+        with contextlib.suppress(Exception), self._reaching_scheduler():
             self._client.cancel(list(self._tasks))
+            self._client.unregister_scheduler_plugin(self._plugin.name)
             self._client.unregister_worker_plugin(self._plugin.name)
 
     def slots(self) -> list[Slot]:
@@ -76,7 +82,7 @@ class DaskPool:
         arguments = self._plugin.name, pickled(params, "a parameter's value"), limits
         with self._reaching_scheduler():
             # By default, dask would answer a repeated configuration with the earlier result.
-            task = self._client.submit(_evaluate, *arguments, pure=False, workers=slot and [slot.worker])
+            task = self._client.submit(evaluate, *arguments, pure=False, workers=slot and [slot.worker])
         self._tasks[task] = slot
         future: Future[Outcome] = Future()
         task.add_done_callback(lambda _: self._settle(task, future))
@@ -86,7 +92,7 @@ class DaskPool:
         threads = self._client.nthreads()
         self._workers = {address: slots for address, slots in self._workers.items() if address in threads}
         if joined := list(threads.keys() - self._workers.keys()):
-            answers = self._client.run(_introduce, workers=joined, on_error="return")
+            answers = self._client.run(introduce, workers=joined, on_error="return")
             for address, answer in answers.items():
                 if isinstance(answer, OSError):  # it has left again
                     continue
@@ -120,32 +126,3 @@ class DaskPool:
             yield
         except (OSError, distributed.client.ClosedClientError) as error:
             raise RunError(f"the connection to the dask scheduler is lost: {error}") from error
-
-
-class _SlotsPlugin(WorkerPlugin):
-    """Brings the objective and its data to every worker once, also to those that join later."""
-
-    def __init__(self, package: Package) -> None:
-        self.package = package
-        self.name = f"mbmo-{uuid.uuid4().hex}"
-
-    def setup(self, worker: Any) -> None:
-        self.slots = Slots(self.package)
-
-    def teardown(self, worker: Any) -> None:
-        self.slots.close()
-
-
-def _introduce(dask_worker: Any) -> tuple[str, float, float]:
-    """The worker's host, lifetime and age."""
-    return (
-        socket.gethostname(),
-        dask_worker.lifetime or math.inf,
-        time.time() - psutil.Process().create_time(),
-    )
-
-
-def _evaluate(plugin_name: str, params: bytes, limits: Limits) -> Outcome:
-    plugin = get_worker().plugins[plugin_name]
-    assert isinstance(plugin, _SlotsPlugin)
-    return plugin.slots.evaluate(params, limits)

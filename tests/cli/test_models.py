@@ -8,6 +8,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file, make_moons
 from typer.testing import CliRunner
 
@@ -76,7 +77,9 @@ def test_the_model_takes_files_and_frames_as_people_have_them(table):
     assert json.loads(mbmo("predict model.joblib other.csv --json"))["predictions"] == expected
     assert json.loads(mbmo("predict model.joblib one.csv --json"))["predictions"] == expected[:1]
     assert model.predict(other).tolist() == expected
-    assert mbmo("predict model.joblib moons.csv").split() == [label.replace("=", "'=") for label in expected]
+    assert mbmo("predict model.joblib moons.csv").split() == expected
+    mbmo("predict model.joblib moons.csv --out labels.csv")
+    assert list(pd.read_csv("labels.csv")["prediction"]) == [label.replace("=", "'=") for label in expected]
 
     other.drop(columns="B").to_csv("lacking.csv", index=False)
     with pytest.raises(InputError, match=r"no column 'b' to match that of moons\.csv"):
@@ -89,6 +92,9 @@ def test_a_libsvm_model_takes_what_scikit_learn_reads():
     mbmo("tune moons --out sparse --solvers libsvm --budget 6 --workers 1")
     mbmo("fit sparse")
     predictions = joblib.load("sparse/model.joblib").predict(load_svmlight_file("moons")[0])
+    unknown_columns = sparse.csr_matrix(np.insert(X, [0, 1], 7, axis=1))
+    assert list(joblib.load("sparse/model.joblib").predict(unknown_columns)) == list(predictions)
+    assert (unknown_columns.toarray() == np.insert(X, [0, 1], 7, axis=1)).all()
     assert np.mean(predictions == 2 * y - 1) > 0.95
     assert mbmo("predict sparse/model.joblib moons").split() == [f"{label:d}" for label in predictions]
 
@@ -96,12 +102,13 @@ def test_a_libsvm_model_takes_what_scikit_learn_reads():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
+        ("tune run/trials.csv --target state --out run", "would be overwritten"),
         ("fit .", "not a folder of results"),
         ("fit run --under 1e-9", "no trial of the front meets the bounds"),
         ("fit run --trial 99", "--trial must be a number from 0 to"),
         ("fit run --knee --within 0.1", "only one of"),
         ("fit run --data changed.csv", "no longer has the rows"),
-        ("fit run --out run/journal.jsonl", "--out must be a file other than"),
+        ("fit run --out run/journal.jsonl", "would be overwritten"),
         ("predict moons.csv moons.csv", "not a model"),
         ("report run --out report.docx", "--out must be an .html"),
     ],

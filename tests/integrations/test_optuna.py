@@ -63,6 +63,16 @@ def test_constraints_steer_it():
     )
 
 
+def test_an_imported_study_keeps_its_constraints():
+    earlier = optuna.create_study(direction="maximize")
+    for x in (0.1, 0.9):
+        earlier.enqueue_trial({"x": x})
+        trial = earlier.ask()
+        trial.set_constraint("small", trial.suggest_float("x", 0, 1) - 0.5)
+        earlier.tell(trial, x)
+    assert [trial.params for trial in mbmo.from_optuna(earlier).front] == [{"x": 0.1}]
+
+
 def test_a_study_or_its_table_is_imported(tmp_path):
     earlier = optimised(optuna.samplers.RandomSampler(0), 20)
     earlier.tell(earlier.ask(), state=optuna.trial.TrialState.FAIL)

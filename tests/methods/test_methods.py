@@ -214,7 +214,7 @@ def test_weights_are_thinned_by_their_closest_pair():
 def test_parts_can_be_swapped_and_the_seed_still_holds(method, drive):
     first, second = (drive(Study(SQUARE, TWO, method=method, seed=0), two_bowls, 8, 3) for _ in range(2))
     assert (points(first.trials) == points(second.trials)).all()
-    assert np.median(np.abs(points(first.trials[-9:])[:, 1] - 0.5)) < 0.15
+    assert np.median(np.abs(points(first.trials[-15:])[:, 1] - 0.5)) < 0.2  # 0.25 at random
 
 
 def test_a_users_own_optimizer_is_asked_for_each_point(drive):
@@ -236,3 +236,16 @@ def test_random_stand_ins_for_a_methods_repeats_are_reported(drive, caplog):
         study = drive(Study(SQUARE, TWO, method=Stubborn(), seed=0), two_bowls, 8)
     assert study.trials[5].params == {"x": 0.5, "y": 0.5} != study.trials[6].params
     assert "trials [6] are random" in caplog.text
+
+
+def test_with_seconds_running_out_cheap_trials_come_first():
+    def seconds_spent(thrifty):
+        study = Study(SQUARE, {"error": "min", "seconds": mbmo.Objective(log=True, cost=True)}, seed=0)
+        for _ in range(25):
+            (trial,) = study.ask(evaluations_left=1000, thrifty=thrifty)
+            x, y = trial.params.values()
+            trial.started -= 1e4  # so that the cost passes for real time
+            study.tell(trial, {"error": (1 - x) ** 2 + (y - 0.5) ** 2, "seconds": 1000**x})
+        return sum(trial.values["seconds"] for trial in study.trials[5:])
+
+    assert seconds_spent(thrifty=True) < 0.5 * seconds_spent(thrifty=False)

@@ -4,10 +4,11 @@ from sklearn import metrics
 from sklearn.datasets import make_classification
 from sklearn.svm import SVC
 
-from mbmo import InputError
+from mbmo import InputError, Study
 from mbmo.space import Space
 from mbmo.tasks.data import Dataset
 from mbmo.tasks.learners import CLASSES, make_learner
+from mbmo.tasks.search import promote
 from mbmo.tasks.split import Split
 from mbmo.tasks.task import Task
 
@@ -21,8 +22,9 @@ def split():
 
 
 def test_errors_are_those_of_scikit_learns_svm_on_the_same_rows(split):
-    result = Task(split, ["libsvm"])({"solver": "libsvm", "C": 4, "gamma": 2, "tol": 1e-4, "share": 0.5})
-    oracle = SVC(C=4, gamma=2, break_ties=True).fit(split.training.X[:150], split.training.y[:150])
+    result = Task(split, ["libsvm"])({"solver": "libsvm", "C": 4, "gamma": 2, "tol": 1e-8, "share": 0.5})
+    half = split.training.head(round(len(split.training.y) / 2))
+    oracle = SVC(C=4, gamma=2, tol=1e-8, break_ties=True).fit(half.X, half.y)
     assert result["error"] == pytest.approx(1 - oracle.score(split.validation.X, split.validation.y))
     assert result["test_error"] == pytest.approx(1 - oracle.score(split.test.X, split.test.y))
 
@@ -46,7 +48,7 @@ def test_the_baseline_predicts_the_majority_class(split):
 @pytest.mark.parametrize("solver", CLASSES)
 def test_the_usual_settings_beat_the_baseline(split, solver):
     task = Task(split, [solver])
-    assert task(task.first_guesses()[-1])["error"] < 0.6 * task.baseline()[0]
+    assert task(task.first_guesses()[0] | {"share": 1})["error"] < 0.6 * task.baseline()[0]
 
 
 def test_every_configuration_of_the_joint_space_reaches_its_learner(split, rng):
@@ -65,3 +67,12 @@ def test_every_configuration_of_the_joint_space_reaches_its_learner(split, rng):
 def test_log_loss_is_refused_for_learners_without_probabilities(split):
     with pytest.raises(InputError, match="'smo' cannot give"):
         Task(split, ["smo", "klr"], "log-loss")
+
+
+def test_the_most_accurate_configuration_is_promoted_to_more_rows_once(split):
+    task = Task(split, ["smo"])
+    study, usual = Study(task.space, task.objectives), task.first_guesses()[0]
+    best = study.add(usual | {"share": 0.3}, {"error": 0.1, "seconds": 2})
+    for trial in (best, study.add(usual | {"C": 1}, {"error": 0.2, "seconds": 1})):
+        promote(study, trial, patience=np.inf)
+    assert list(study.ledger.queue) == [usual | {"share": 0.75}]

@@ -23,6 +23,7 @@ def test_version_1_is_read_whole():
     assert trials[0].values == pytest.approx({"accuracy": 0.85, "seconds": 2})
     assert trials[0].repeats == [{"accuracy": 0.8, "seconds": 4}]
     assert trials[0].extras == {"memory": 10, "note": "first"}
+    assert trials[4].extras == {"memory": 20, "note": "late"}
     assert (trials[1].message, trials[1].traceback) == ("ValueError: no", "Traceback")
     assert (trials[2].time_limit, trials[2].cost_at_least) == (30, 29.5)
     assert (trials[4].attempt, trials[4].host, trials[4].values["seconds"]) == (2, "slow", 3)

@@ -3,6 +3,8 @@
 import os
 import resource
 import signal
+import subprocess
+import sys
 import time
 
 import dask
@@ -108,6 +110,22 @@ def test_a_lost_scheduler_ends_the_run_and_loses_no_result(new_cluster, tmp_path
     assert states(resumed)[:3] == ["ok"] * 3
     assert [state for state in states(resumed) if state != "lost"] == ["ok"] * 6
     eventually(lambda: is_gone(resumed.trials[0].extras["pid"]))
+
+
+def test_a_killed_driver_leaves_no_process_on_a_dask_cluster(client, tmp_path, eventually, is_gone):
+    program = f"""
+import os, pathlib, time, mbmo
+def hang(params):
+    pathlib.Path({str(tmp_path)!r}, f"{{os.getpid()}} {{os.getppid()}}").touch()
+    time.sleep(600)
+mbmo.tune(hang, {{"x": mbmo.Real(0, 1)}}, {{"a": "min"}}, workers={client.scheduler.address!r})
+"""
+    with subprocess.Popen([sys.executable, "-c", program]) as driver:
+        try:
+            eventually(lambda: list(tmp_path.iterdir()))
+        finally:
+            driver.kill()
+    eventually(lambda: all(is_gone(int(pid)) for pid in next(tmp_path.iterdir()).name.split()))
 
 
 def test_a_configuration_that_is_always_lost_is_given_up_and_never_modelled_as_a_failure():

@@ -54,6 +54,13 @@ def test_like_hosts_cost_one_evaluation_each_and_keep_their_values(rng):
     assert set(study.ledger.measurements.paces.values()) == {1}
 
 
+def test_a_finished_study_evaluates_nothing_on_another_host(tmp_path):
+    tune(Pretending({Slot("a"): 1}), budget=8, storage=tmp_path / "run.jsonl")
+    other = Pretending({Slot("b"): 2})
+    tune(other, budget=8, storage=tmp_path / "run.jsonl")
+    assert not other.calls
+
+
 def test_one_host_is_never_calibrated():
     workers = Pretending({Slot("a"): 1})
     tune(workers, budget=10)

@@ -53,14 +53,14 @@ class Cells:
         table = np.concatenate(texts)
         return cls(path, dict(zip(names, table.T, strict=True)), np.concatenate(numbers), **fields)
 
-    def find(self, name: str, role: str) -> str:
+    def find(self, name: str, role: str, by_place: bool = True) -> str:
         """The column that a user means: by its name, in any letter case, or else by its place from 1."""
         names = list(self.columns)
         if name in self.columns:
             return name
         if len(alike := [each for each in names if name_key(each) == name_key(name)]) == 1:
             return alike[0]
-        if name.isdecimal() and 1 <= int(name) <= len(names):
+        if by_place and name.isdecimal() and 1 <= int(name) <= len(names):
             return names[int(name) - 1]
         shown = ", ".join(map(repr, names[:40])) + (", ..." if len(names) > 40 else "")
         have = f"its columns are {shown}" if self.has_header else f"it has no header: give 1 to {len(names)}"

@@ -96,7 +96,7 @@ def _columns(X: sparse.csr_matrix, indices: Indices) -> sparse.csr_matrix:
     """X[:, indices], without the array as long as the highest index that SciPy would allocate."""
     places = np.searchsorted(indices, X.indices).clip(max=len(indices) - 1)
     values = np.where(indices[places] == X.indices, X.data, 0)
-    chosen = sparse.csr_matrix((values, places, X.indptr), shape=(X.shape[0], len(indices)))
+    chosen = sparse.csr_matrix((values, places, X.indptr.copy()), shape=(X.shape[0], len(indices)))
     chosen.eliminate_zeros()
     return chosen
 

@@ -49,7 +49,10 @@ class TableLayout:
         needed = [*self.kinds, self.target] if with_target else list(self.kinds)
         if cells.has_header and self.has_header:
             role = f"to match that of {self.source}"
-            return replace(cells, columns={name: cells.columns[cells.find(name, role)] for name in needed})
+            return replace(
+                cells,
+                columns={name: cells.columns[cells.find(name, role, by_place=False)] for name in needed},
+            )
         without_target = [name for name in self.names if name != self.target]
         for names in [self.names] if with_target else [self.names, without_target]:
             if len(names) == len(cells.columns):

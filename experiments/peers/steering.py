@@ -1,6 +1,6 @@
 """What limits and constraints gain by steering the search, and what wide batches lose.
 
-python experiments/peers/steering.py DATA
+python experiments/peers/steering.py DATA [limits|batches]
 """
 
 import json
@@ -15,7 +15,6 @@ from tuners import run_mbmo
 
 import mbmo
 from mbmo.pareto import hypervolume
-from mbmo.space import Space
 
 SEEDS = range(FIRST_SEED, FIRST_SEED + 5)
 BUDGET = 60
@@ -42,37 +41,32 @@ def useful_volume(problem, scale, share, radius, steer, seed):
     return hypervolume(np.reshape(kept, (-1, 2)), reference) / np.prod(reference - ideal)
 
 
-def measurements(data):
+def limits(data):
     bounded = [("zdt3", 0.25, None), ("lcbench-167185", 0.25, None), ("rbv2_rpart-1476", 0.25, None)]
     for name, share, radius in [*bounded, ("dtlz2_52", None, 0.3)]:
         problem, scale = case(name, data), scales(data)[name]
         for steer, label in ((True, "steered"), (False, "filtered")):
             volumes = [useful_volume(problem, scale, share, radius, steer, seed) for seed in SEEDS]
             yield f"{name}, {'limit' if share else 'constraint'}, {label}", np.median(volumes)
+
+
+def batches(data):
+    """With 220 points a run can pass the best 100, so regret is against all of a problem's runs together."""
     for name in WIDE:
         problem, scale = replace(case(name, data), budget=220), scales(data)[name]
-        # With 220 points a run can pass the best 100, so regret is against the whole front here.
-        whole = scale | {"best_hypervolume": volume_of_whole_front(problem, scale)}
-        for batch in (1, 20):
-            regrets = [regret(problem.truth(run_mbmo(problem, seed, batch)), whole) for seed in SEEDS[:3]]
-            yield f"{name}, regret with batches of {batch}", np.median(regrets)
-
-
-def volume_of_whole_front(problem, scale):
-    found = []
-
-    def score(points):
-        found.append(problem.at(points))
-        return -found[-1]
-
-    rng, space = np.random.default_rng(0), Space(problem.space)
-    mbmo.BulkSearch(6000, 8).search(score, space, rng.random((50, space.dimension)), rng)
-    return max(scale["best_hypervolume"], 1 - regret(np.vstack(found), scale | {"best_hypervolume": 1}))
+        runs = {n: [problem.truth(run_mbmo(problem, seed, n)) for seed in SEEDS[:3]] for n in (1, 20)}
+        together = 1 - regret(np.vstack([*runs[1], *runs[20]]), scale | {"best_hypervolume": 1})
+        best = scale | {"best_hypervolume": max(together, scale["best_hypervolume"])}
+        for n, found in runs.items():
+            yield f"{name}, regret with batches of {n}", np.median([regret(values, best) for values in found])
 
 
 if __name__ == "__main__":
-    figures = {}
-    for name, figure in measurements(sys.argv[1]):
-        figures[name] = round(figure, 4)
-        print(name, figures[name], flush=True)
-    (RESULTS / "steering.json").write_text(json.dumps(figures, indent=1) + "\n")
+    path = RESULTS / "steering.json"
+    figures = json.loads(path.read_text()) if path.exists() else {}
+    for part in (limits, batches):
+        if sys.argv[2:] in ([], [part.__name__]):
+            for name, figure in part(sys.argv[1]):
+                figures[name] = round(figure, 4)
+                print(name, figures[name], flush=True)
+    path.write_text(json.dumps(figures, indent=1) + "\n")

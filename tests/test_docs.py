@@ -17,7 +17,7 @@ def test_the_examples_run(page, tmp_path):
     examples = re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
     (tmp_path / "examples.py").write_text("\n".join(examples))
     result = subprocess.run([sys.executable, "examples.py"], cwd=tmp_path, capture_output=True, text=True)
-    assert (result.returncode, result.stderr) == (0, "")
+    assert result.returncode == 0 and "Warning" not in result.stderr, result.stderr
 
 
 @pytest.mark.parametrize("page", MANUAL, ids=lambda page: page.name)

@@ -50,9 +50,8 @@ def in_a_copy(tuned, tmp_path, monkeypatch):
 
 def test_each_rule_trains_its_trial_as_it_was_measured(tuned):
     front = tuned[1]["front"]
-    assert any(trial["seconds_se"] for trial in front) and all(
-        trial["error_se"] is not None for trial in front
-    )
+    assert pd.read_csv("run/trials.csv")["seconds_se"].any()
+    assert all(trial["error_se"] is not None for trial in front)
     middle = front[len(front) // 2]
     for rule, expected in [
         ("", front[0]),

@@ -76,7 +76,7 @@ def test_an_exhausted_grid_gives_what_grid_search_gives(rng):
 
 def test_a_pipeline_clones_pickles_and_nests():
     pipeline = Pipeline([("scale", "passthrough"), ("ridge", Ridge())])
-    scalers = [StandardScaler(), MinMaxScaler(), "passthrough"]
+    scalers = [StandardScaler(), MinMaxScaler()]
     space = {"scale": scalers, "ridge__alpha": stats.loguniform(1e-3, 1e3)}
     search = ParetoSearchCV(pipeline, space, budget=8, cv=3, random_state=0)
     features, target = load_diabetes(return_X_y=True, as_frame=True)

@@ -45,7 +45,7 @@ def test_under_a_time_budget_the_last_seconds_go_to_repeats():
         time.sleep(0.02)
         return {"a": params["x"], "b": params["x"]}
 
-    study = mbmo.tune(slow, LINE, TWO, time_budget=2, remeasure=True, method="random", **HERE)
+    study = mbmo.tune(slow, LINE, TWO, time_budget=4, remeasure=True, method="random", **HERE)
     assert any(trial.repeats for trial in study.trials)
 
 

@@ -75,9 +75,8 @@ def bench(
         run = Run(problem, method, 1 if method in BASELINES else size, replication, optimizer)
         paths[run] = folder / "runs" / f"{'-'.join(map(str, astuple(run)))}.json"
 
-    own = [
-        run for run in paths if crc32(repr(run).encode()) % parts == k - 1
-    ]  # slow runs are dealt out evenly
+    # By a hash, so that the slow runs are dealt out evenly.
+    own = [run for run in paths if crc32(repr(run).encode()) % parts == k - 1]
     missing = [run for run in own if not paths[run].exists()]
     results = _fronts(missing, workers)
     for run, front in track(

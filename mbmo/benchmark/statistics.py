@@ -12,7 +12,7 @@ import pandas as pd
 from pymoo.util.ref_dirs import get_reference_directions
 from scipy.stats import wilcoxon
 
-from mbmo.arrays import Array
+from mbmo.arrays import Array, spans
 from mbmo.benchmark.protocol import BASELINES, Run
 from mbmo.pareto import hypervolume, nondominated
 
@@ -29,12 +29,11 @@ def indicators(fronts: Mapping[Run, Array]) -> pd.DataFrame:
         runs = [run for run in fronts if run.problem == problem]
         union = np.vstack([fronts[run] for run in runs])
         best = union[nondominated(union)]
-        ideal, spans = best.min(axis=0), np.ptp(best, axis=0)
-        spans[spans == 0] = 1
-        best, reference = 1 + (best - ideal) / spans, np.full(len(ideal), REFERENCE)
+        ideal, extent = best.min(axis=0), spans(best)
+        best, reference = 1 + (best - ideal) / extent, np.full(len(ideal), REFERENCE)
         most = hypervolume(best, reference)
         for run in runs:
-            front = 1 + (fronts[run] - ideal) / spans
+            front = 1 + (fronts[run] - ideal) / extent
             values = (
                 most - hypervolume(front, reference),
                 r2(front),

@@ -1,13 +1,12 @@
 """`mbmo portfolio`."""
 
-import json
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from mbmo.cli.printing import print_table
+from mbmo.cli.printing import print_json, print_table
 
 if TYPE_CHECKING:
     from mbmo.pareto.portfolio import Portfolio
@@ -36,7 +35,7 @@ def portfolio(
     for note in result.notes:
         print(f"note: {note}", file=sys.stderr)
     if as_json:
-        print(json.dumps(result.to_dict(), indent=2))
+        print_json(result.to_dict())
     else:
         _print_choice(result)
         _print_segments(result)

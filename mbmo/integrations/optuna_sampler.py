@@ -12,6 +12,7 @@ from optuna.trial import FrozenTrial, TrialState
 from mbmo.errors import require_count
 from mbmo.integrations.optuna_studies import (
     Conditions,
+    constraints_of,
     legal_params,
     objectives_of,
     observed_space,
@@ -64,7 +65,7 @@ class OptunaSampler(BaseSampler):
             return {}
         with self._lock:
             trials = [other for other in study.get_trials(deepcopy=False) if other.number != trial.number]
-            constraints = sorted({name for other in trials for name in other.constraints})
+            constraints = sorted({name for other in trials for name in constraints_of(other)})
             conditions = {
                 name: when for name, when in self._conditions.items() if when.keys() <= search_space.keys()
             }
@@ -76,7 +77,7 @@ class OptunaSampler(BaseSampler):
                         f"objective {j}": direction
                         for j, direction in enumerate(objectives_of(study).values())
                     },
-                    constraints={f"constraint {name}": (None, 0) for name in constraints},
+                    constraints=dict.fromkeys(constraints, (None, 0)),
                     method=self._method,
                     seed=self._seed,
                     initial_size=self._initial_size,

@@ -43,7 +43,7 @@ def from_optuna(
     require(
         len(objectives) == len(study.directions), "objectives", "as many as the Optuna study has", objectives
     )
-    met = {f"constraint {name}": 0.0 for trial in trials for name in trial.constraints}
+    met = {name: 0.0 for trial in trials for name in constraints_of(trial)}
     options["constraints"] = dict.fromkeys(met, (None, 0)) | (options.get("constraints") or {})
     imported = Study(space, objectives, **options)
     directions = [objective.direction for objective in imported.ledger.goals.objectives.values()]
@@ -59,9 +59,7 @@ def from_optuna(
                 continue
             raise InputError(f"Optuna's trial {trial.number}: {error}") from None
         results.append((params, imported.ending(outcome_of(trial, list(objectives), trial.user_attrs | met))))
-    known = {
-        repr(params) for params in imported.ledger.configurations
-    }  # from an earlier import to its journal
+    known = set(map(repr, imported.ledger.configurations))  # from an earlier import to its journal
     imported.ledger.add([result for result in results if repr(result[0]) not in known])
     return imported
 
@@ -76,8 +74,13 @@ def outcome_of(trial: FrozenTrial, objectives: Sequence[str], extras: Mapping[st
     """A pruned trial counts with its last value, if it has one."""
     if trial.values is None:
         return Outcome(State.FAILED, message=f"{trial.state.name.lower()} in Optuna")
-    constraints = {f"constraint {name}": value for name, value in trial.constraints.items()}
-    return Outcome(State.OK, {**extras, **constraints, **dict(zip(objectives, trial.values, strict=True))})
+    values = dict(zip(objectives, trial.values, strict=True))
+    return Outcome(State.OK, {**extras, **constraints_of(trial), **values})
+
+
+def constraints_of(trial: FrozenTrial) -> dict[str, float]:
+    """Under names that keep them apart from the objectives and the user's attributes."""
+    return {f"constraint {name}": value for name, value in trial.constraints.items()}
 
 
 def parameter_of(distribution: BaseDistribution, when: Mapping[str, Any] | None = None) -> Parameter:

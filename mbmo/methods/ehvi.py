@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from mbmo.arrays import Array
+from mbmo.arrays import Array, spans
 from mbmo.infill import Criterion, ExpectedHypervolumeImprovement, Front, Predictions
 from mbmo.methods.batch import Batch, ModelBased, judged, medians
 from mbmo.methods.history import Price
@@ -41,8 +41,7 @@ class EHVI(ModelBased):
         models, pending = batch.modeller.objectives, history.running
         # With noise the observed front is a lucky one, which no point can be expected to improve on.
         expected = batch.modeller.expected_front()
-        extent = np.ptp(expected, axis=0)
-        near = batch.front(expected.max(axis=0) + MARGIN * np.where(extent > 0, extent, 1), expected)
+        near = batch.front(expected.max(axis=0) + MARGIN * spans(expected), expected)
         far = batch.front(np.full(history.objectives, 1 + MARGIN), expected)
         # A reference point close to a small front would let it collapse to one end.
         small = len(expected) < 2 * history.objectives

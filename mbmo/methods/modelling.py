@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from mbmo.arrays import Array, Indices
-from mbmo.infill import Predictions
+from mbmo.infill import Mean, Predictions
 from mbmo.methods.history import History
 from mbmo.pareto import nondominated, ranks
 from mbmo.space import Space
@@ -55,8 +55,7 @@ class Modeller:
         """The front (p, m) of the models' medians at the trials that are feasible, or else come closest."""
         history = self._history
         rows = np.union1d(history.best, self._rows[history.feasible[self._rows]])
-        predictions = self.objectives.predict(history.points[rows])
-        medians = np.column_stack([prediction.quantile(0) for prediction in predictions])
+        medians = Mean().bounds(self.objectives.predict(history.points[rows]))
         return medians[nondominated(np.maximum(medians, history.enough))]
 
     def scalarised(self, values: Array, at_least: Array) -> Models:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mbmo.arrays import Array
+from mbmo.arrays import Array, unit_scaled
 
 
 def knee(front: Array) -> int:
@@ -10,5 +10,4 @@ def knee(front: Array) -> int:
 
     With two objectives, that is the point which lies farthest below the line between the ends.
     """
-    spans = np.ptp(front, axis=0)
-    return int(np.argmin(((front - front.min(axis=0)) / np.where(spans > 0, spans, 1)).sum(axis=1)))
+    return int(np.argmin(unit_scaled(front).sum(axis=1)))

@@ -11,7 +11,7 @@ from typing import Any
 import moocore
 import numpy as np
 
-from mbmo.arrays import Array, Mask
+from mbmo.arrays import Array, Mask, unit_scaled
 from mbmo.errors import InputError, is_number, listing, require
 from mbmo.pareto.attainment import REFERENCE, Fronts
 from mbmo.pareto.division import Segment, divide
@@ -119,8 +119,7 @@ def _subsets(datasets: Sequence[Fronts], candidates: Sequence[str], indicator: s
 
 def _best_compromise(subsets: Sequence[Subset], size_weight: float) -> Subset:
     costs = np.array([(len(subset.solvers), subset.gap) for subset in subsets])
-    spans = np.ptp(costs, axis=0)
-    scaled = (costs - costs.min(axis=0)) / np.where(spans > 0, spans, 1)
+    scaled = unit_scaled(costs)
     norms = tchebycheff(scaled, np.array([size_weight, 1 - size_weight]))
     return subsets[int(np.lexsort((scaled[:, 1], norms))[0])]  # in a tie, the smaller gap
 

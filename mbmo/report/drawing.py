@@ -36,7 +36,7 @@ def charts(results: Results, slider: bool = True) -> dict[str, Any]:
     One that has nothing to show yet is left out. They display in a notebook, and `.save("front.png")` works.
     """
     drawn = {name: draw(results) for name, draw in _drawers(slider).items()}
-    return {name: chart for name, chart in drawn.items() if chart is not None}
+    return {name: _finished(chart) for name, chart in drawn.items() if chart is not None}
 
 
 def write_picture(results: Results, name: str, path: Path) -> None:
@@ -46,25 +46,24 @@ def write_picture(results: Results, name: str, path: Path) -> None:
     require(chart is not None, "the chart", "one that this study has something to show in", name)
     kind = path.suffix.lower().removeprefix(".")
     buffer = io.StringIO() if kind == "svg" else io.BytesIO()
-    chart.save(buffer, format=kind, scale_factor=2 if kind == "png" else 1)
+    _finished(chart).save(buffer, format=kind, scale_factor=2 if kind == "png" else 1)
     content = buffer.getvalue()
     write_whole(path, content.encode() if isinstance(content, str) else content)
 
 
 def _drawers(slider: bool) -> dict[str, Callable[[Results], Any]]:
-    def draw(chart: Callable[[Results], Any], results: Results) -> Any:
-        drawn = chart(results)
-        # Descriptions for screen readers are expressions, which Vega would build from the titles.
-        return None if drawn is None else drawn.configure(aria=False)
-
-    plain: dict[str, Callable[[Results], Any]] = {
+    return {
         "front": partial(front_chart, slider=slider),
         "parallel": parallel_chart,
         "hypervolume": _hypervolume,
         "effects": _effects,
         "timeline": _timeline,
     }
-    return {name: partial(draw, chart) for name, chart in plain.items()}
+
+
+def _finished(chart: Any) -> Any:
+    """Without descriptions for screen readers: they are expressions, which Vega would build from the titles."""
+    return chart.configure(aria=False)
 
 
 def _hypervolume(results: Results) -> Any:

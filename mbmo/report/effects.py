@@ -8,7 +8,6 @@ from mbmo.arrays import Array
 from mbmo.space import Categorical, Space
 from mbmo.study import Results
 from mbmo.surrogates import RandomForest
-from mbmo.trials import State
 
 LEAST_TRIALS, MOST_TRIALS = 8, 1000
 BACKGROUND = 50  # trials, in which the parameter is varied
@@ -21,7 +20,7 @@ Effect = tuple[list[Any], Array]  # a parameter's values (k,), and each objectiv
 def effects(results: Results) -> dict[str, Effect]:
     """Those of the parameters that matter most, the strongest first, in the user's units."""
     space, goals, rng = results.ledger.space, results.ledger.goals, np.random.default_rng(0)
-    ok = [trial for trial in results.trials if trial.state == State.OK]
+    ok = results.ledger.ok
     if len(ok) < LEAST_TRIALS:
         return {}
     ok = [ok[row] for row in rng.permutation(len(ok))[:MOST_TRIALS]]

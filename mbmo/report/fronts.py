@@ -5,10 +5,11 @@ from typing import Any
 import altair as alt
 import numpy as np
 
+from mbmo.arrays import unit_scaled
 from mbmo.report.labels import chart_of, configuration, result, scale, shown, title
 from mbmo.space import Categorical
 from mbmo.study import Results
-from mbmo.trials import State, Trial
+from mbmo.trials import Trial
 
 SLIDER = "place"  # on the front
 MOST_LINES = 300
@@ -19,7 +20,7 @@ WIDTH, HEIGHT = 640, 380
 def front_chart(results: Results, slider: bool) -> Any:
     """The first objective against the second, or against the trial's number if there is only one."""
     objectives, front = results.ledger.goals.objectives, results.front
-    ok = [trial for trial in results.trials if trial.state == State.OK]
+    ok = results.ledger.ok
     if not ok:
         return None
     y, x = [*objectives, ""][:2]
@@ -76,8 +77,7 @@ def parallel_chart(results: Results) -> Any:
     if len(goals.objectives) <= 2 or not front:
         return None
     values = goals.minimised([trial.values for trial in front])
-    spans = np.ptp(values, axis=0)
-    heights = (values - values.min(axis=0)) / np.where(spans > 0, spans, 1)
+    heights = unit_scaled(values)
     lines = [
         {"trial": front[row].number, "objective": name, "height": heights[row, j], "tip": result(front[row])}
         for row in np.unique(np.linspace(0, len(front) - 1, MOST_LINES).astype(int))
@@ -113,4 +113,4 @@ def _is_log(results: Results, objective: str) -> bool:
     """A zero has no place on a log axis."""
     if not results.ledger.goals.objectives[objective].log:
         return False
-    return all(trial.values[objective] > 0 for trial in results.ledger.trials if trial.values)
+    return all(trial.values[objective] > 0 for trial in results.ledger.ok)

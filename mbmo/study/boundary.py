@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mbmo.arrays import Array
+from mbmo.arrays import Array, spans
 from mbmo.methods.history import History, Price
 from mbmo.trials import Goals, Ledger, State, Trial
 
@@ -21,8 +21,7 @@ def history_of(
     memory: dict[Any, Any],
 ) -> History:
     """`points` has a row for each of the ledger's trials. `Study.ask` explains the options."""
-    goals, trials = ledger.goals, ledger.trials
-    ok = [trial for trial in trials if trial.state == State.OK]
+    goals, trials, ok = ledger.goals, ledger.trials, ledger.ok
     timeouts = [trial for trial in trials if trial.state == State.TIMEOUT]
     # One that hit a shorter limit than today's shows how long it takes, but not that it cannot finish.
     too_slow = [t for t in timeouts if time_limit is None or (t.time_limit or time_limit) >= time_limit]
@@ -40,7 +39,7 @@ def history_of(
     ]
     rows = goals.minimised([*(trial.values for trial in ok), *bounds, goals.enough, limits])
     observed = rows[: len(ok)]
-    low, span = observed.min(axis=0), _nonzero(np.ptp(observed, axis=0))
+    low, span = observed.min(axis=0), spans(observed)
     rows = (rows - low) / span
 
     def points_of(chosen: Sequence[Trial]) -> Array:
@@ -101,9 +100,5 @@ def _violations(goals: Goals, ok: list[Trial]) -> Array:
     for name, (low, high) in goals.constraints.items():
         values = np.array([trial.extras[name] for trial in ok], dtype=float)
         excesses = (excess for excess in (low - values, values - high) if np.isfinite(excess).all())
-        columns += [excess / _nonzero(np.ptp(values)) for excess in excesses]
+        columns += [excess / spans(values) for excess in excesses]
     return np.reshape(columns, (len(columns), len(ok))).T
-
-
-def _nonzero(spans: Array) -> Array:
-    return np.where(spans > 0, spans, 1.0)

@@ -17,7 +17,7 @@ from mbmo.trials import Ledger, State, Trial
 
 logger = logging.getLogger("mbmo")
 
-USUAL_BUDGET = 100
+DEFAULT_BUDGET = 100
 RANDOM_TRIES = 100  # before the space is searched in order for what is left of it
 
 _thread_pools = cache(ThreadpoolController)  # finding the libraries takes milliseconds
@@ -68,9 +68,9 @@ class Proposer:
     ) -> Array:
         self._catch_up()
         dimension = self._space.dimension
-        # An unknown budget is taken to be the usual one, doubled as often as it has been passed.
+        # An unknown budget is taken to be the default one, doubled as often as it has been passed.
         done = len(self._ledger.trials)
-        assumed = USUAL_BUDGET << (done // USUAL_BUDGET).bit_length()
+        assumed = DEFAULT_BUDGET << (done // DEFAULT_BUDGET).bit_length()
         left = assumed - done if evaluations_left is None else evaluations_left
         history = history_of(self._ledger, self._points, left, time_limit, thrifty, self._memory)
         # Small matrices are slower on many threads, and the cores belong to the workers.

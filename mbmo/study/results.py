@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mbmo import pareto
-from mbmo.arrays import Array
+from mbmo.arrays import Array, spans
 from mbmo.errors import is_number, listing, require
 from mbmo.study.picking import Rule
-from mbmo.trials import Ledger, State, Trial
+from mbmo.trials import Ledger, Trial
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -89,14 +89,11 @@ class Results:
         """The trials that may be on the front, as they ended; their minimised values; the reference point."""
         goals = self.ledger.goals
         given = goals.limits if reference is None else self._read_reference(reference)
-        ok = sorted((t for t in self.ledger.trials if t.state == State.OK), key=lambda t: t.finished or 0)
+        ok = sorted(self.ledger.ok, key=lambda trial: trial.finished or 0)
         rows = goals.minimised([*(trial.values for trial in ok), given])
         values, point = rows[:-1], rows[-1]
         if ok:
-            spans = np.ptp(values, axis=0)
-            point = np.where(
-                np.isnan(point), values.max(axis=0) + MARGIN * np.where(spans > 0, spans, 1), point
-            )
+            point = np.where(np.isnan(point), values.max(axis=0) + MARGIN * spans(values), point)
         accepted = np.flatnonzero([goals.accepts(trial) for trial in ok])
         return [ok[row] for row in accepted], values[accepted], point
 

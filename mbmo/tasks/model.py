@@ -15,7 +15,6 @@ from mbmo.files import write_whole
 from mbmo.space import Params
 from mbmo.tasks.data import Dataset
 from mbmo.tasks.data.dataset import Layout
-from mbmo.tasks.metrics import METRICS
 from mbmo.tasks.split import Split, joined, prepare
 from mbmo.tasks.task import Task
 
@@ -47,7 +46,7 @@ def train(
         learner, seconds = task.fit(params)
     facts = {"rows": task.rows_of(params), "seconds": seconds}
     if dataset.test or not all_rows:
-        facts[f"test_{metric}"] = METRICS[metric](learner, split.test).value
+        facts[task.test_name] = task.test_loss(learner)
     learner.classes_ = _plain_labels(classes)[learner.classes_]  # it was trained on their numbers
     assert dataset.layout
     steps = [("rows", RawRows(dataset.layout)), ("preprocessing", preprocessing), ("learner", learner)]

@@ -13,6 +13,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
+from mbmo.arrays import Array
 from mbmo.errors import InputError, listing, require
 from mbmo.space import Parameter, Params, Real, Space
 from mbmo.tasks.learners import DESCENT, check_solvers, learner_space, make_learner, usual_values
@@ -116,20 +117,23 @@ class Task:
         ).sum()
         usual = usual_values(gamma=float(np.clip(1 / max(variance, 1e-9), 2.0**-15, 2.0**15)))
         space, rng = Space(self.space), np.random.default_rng(self.seed)
-        most = min(LADDER_ROWS / self._rows, 1) if "share" in self.space else self._least_share
-        steps = math.ceil(math.log(max(most / self._least_share, 1), LADDER_STEP))
-        least, *ladder = np.geomspace(self._least_share, max(most, self._least_share), steps + 1).clip(
-            self._least_share, 1
-        )
+        shares = self._ladder()
         climber = "smo" if "smo" in self.solvers else self.solvers[0]
-        guesses = [usual | {"solver": solver, "share": least} for solver in self.solvers]
-        guesses += [usual | {"solver": climber, "share": share} for share in ladder]
+        guesses = [usual | {"solver": solver, "share": shares[0]} for solver in self.solvers]
+        guesses += [usual | {"solver": climber, "share": share} for share in shares[1:]]
+        near = space.encode([space.check(self._known(usual | {"solver": climber, "share": shares[0]}))])[0]
         for point in space.latin_hypercube(VARIATIONS, rng):
             # Not all the way to a random point: most of the space does no better than the majority class.
-            near = space.encode([space.check(self._known(usual | {"solver": climber, "share": least}))])[0]
             varied = space.decode(np.where(space.categorical, near, near + 0.4 * (point - near)))
-            guesses.append(varied | {"share": [least, *ladder][min(1, len(ladder))]})
+            guesses.append(varied | {"share": shares[min(1, len(shares) - 1)]})
         return [space.check(self._known(guess)) for guess in guesses]
+
+    def _ladder(self) -> Array:
+        """The first guesses' shares of the rows, from the least up."""
+        least = self._least_share
+        most = max(min(LADDER_ROWS / self._rows, 1), least) if "share" in self.space else least
+        steps = math.ceil(math.log(most / least, LADDER_STEP))
+        return np.asarray(np.geomspace(least, most, steps + 1).clip(least, 1))
 
     def _known(self, params: Params) -> Params:
         return {name: value for name, value in params.items() if name in self.space}

@@ -35,7 +35,7 @@ class Journal:
         header, *lines = content[: self._end].splitlines() or [b""]
         self._check_header(header)
         try:
-            return list(json.loads(b"[%b]" % b",".join(lines)))  # twice as fast as line by line
+            return list(json.loads(b"[%b]" % b",".join(lines)))  # faster than line by line
         except ValueError:
             return [self._parse(line, number) for number, line in enumerate(lines, 2) if line.strip()]
 

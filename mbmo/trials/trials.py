@@ -36,9 +36,18 @@ class Trials:
         self.last_time = 0.0
 
     @property
+    def ok(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.state == State.OK]
+
+    @property
+    def counted(self) -> int:
+        """How many trials count towards the budget."""
+        return len(self.trials) - self.states[State.RUNNING] - self.states[State.LOST]
+
+    @property
     def evaluations(self) -> int:
         """How much of the budget has been used."""
-        return len(self.trials) - self.states[State.RUNNING] - self.states[State.LOST] + self.repeats.total()
+        return self.counted + self.repeats.total()
 
     def apply(self, record: Record) -> None:
         self.last_time = record["time"]

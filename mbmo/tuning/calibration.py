@@ -81,7 +81,7 @@ class Calibration:
         if self._yardstick or not self._cost or results < max(LEAST_RESULTS, 1.2 * self._tried_at):
             return self._yardstick
         self._tried_at, paces = results, self._measurements.paces
-        ran = [trial for trial in ledger.trials if trial.state == State.OK and trial.host]
+        ran = [trial for trial in ledger.ok if trial.host]
         ran = [trial for trial in ran if not paces or trial.host in paces or trial.worker in paces]
         first_end = min((trial.finished or 0 for trial in ran), default=0)
         ran = [trial for trial in ran if trial.started >= first_end] or ran  # a process's first call is slow

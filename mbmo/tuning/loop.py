@@ -55,10 +55,14 @@ class Loop:
         return reason
 
     @property
+    def _begun(self) -> int:
+        """The trials and repeats that have not ended yet."""
+        return self._own_trials + self._remeasuring.begun.total()
+
+    @property
     def _evaluations_left(self) -> float:
         """Those that have neither ended nor begun."""
-        begun = self._own_trials + self._remeasuring.begun.total()
-        return self._plan.evaluations - self._ledger.evaluations - begun
+        return self._plan.evaluations - self._ledger.evaluations - self._begun
 
     def _reason_to_break_off(self) -> str:
         if self._interrupted.is_set():
@@ -105,11 +109,7 @@ class Loop:
         backlog, batch_size = self._dispatcher.backlog, self._plan.batch_size
         wanted = min(len(free) - len(backlog), MOST_AT_ONCE)
         if batch_size:
-            wanted = (
-                batch_size
-                if free and not (backlog or self._own_trials or self._remeasuring.begun.total())
-                else 0
-            )
+            wanted = batch_size if free and not (backlog or self._begun) else 0
         if (wanted := int(min(wanted, self._evaluations_left))) <= 0:
             return
         due = partial(self._remeasuring.due, slots=slots)
@@ -140,9 +140,8 @@ class Loop:
         try:
             self._study.record(trial, outcome)
         except InputError as error:
-            if not self._ledger.states[
-                State.OK
-            ]:  # a mistake in the program, which no other trial would escape
+            # With no result so far it is a mistake in the program, which no other trial would escape.
+            if not self._ledger.states[State.OK]:
                 self._study.record(trial, Outcome(State.LOST, message=str(error)))
                 if self._ending:
                     return

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from mbmo.errors import is_number, require, require_count, require_seconds
 from mbmo.study import Study
+from mbmo.study.proposer import DEFAULT_BUDGET
 from mbmo.trials import Trial
 from mbmo.workers import Limits, available_cores
 
-DEFAULT_BUDGET = 100
 LEAST_ROUNDS = 8  # a model helps only if most trials start after others have ended
 
 Callback = Callable[[Study, Trial], object]

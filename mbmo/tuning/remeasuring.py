@@ -1,5 +1,6 @@
 """Measuring the front again with the last of the budget, since some of its points are only lucky."""
 
+import math
 from collections import Counter
 from functools import partial
 
@@ -25,12 +26,12 @@ class Remeasuring:
     def due(self, n: int, evaluations_left: float, slots: int, search_is_over: bool) -> list[Evaluation]:
         """Up to n repeats, once what is left of a budget is just enough for those that the front lacks."""
         plan, ledger = self._plan, self._study.ledger
+        if not plan.remeasure or n <= 0:
+            return []
         seconds_left = plan.seconds - ledger.clock
-        few_evaluations = evaluations_left <= MOST_SHARE * (
-            plan.budget or 0 if plan.time_budget else plan.evaluations
-        )
-        few_seconds = seconds_left <= MOST_SHARE * (plan.time_budget or 0)
-        if not plan.remeasure or n <= 0 or not (few_evaluations or few_seconds or search_is_over):
+        few_evaluations = evaluations_left <= MOST_SHARE * plan.evaluations < math.inf
+        few_seconds = seconds_left <= MOST_SHARE * plan.seconds < math.inf
+        if not (few_evaluations or few_seconds or search_is_over):
             return []
         lacking = [trial for trial in self._lacking() if (trial.duration or 0) < seconds_left]
         durations = [trial.duration or 0 for trial in lacking]

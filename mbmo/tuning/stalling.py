@@ -23,7 +23,7 @@ class StopWhenStalled:
         )
 
     def __call__(self, study: Study, trial: Trial) -> None:
-        beyond = study.ledger.evaluations - study.ledger.repeats.total() - self.patience
+        beyond = study.ledger.counted - self.patience
         if beyond <= 0 or beyond % max(self.patience // CHECKS, 1):
             return
         ended = sorted(

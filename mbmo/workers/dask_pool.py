@@ -43,9 +43,8 @@ class DaskPool:
     def __init__(self, client: Client, package: Package) -> None:
         self._client = client
         self._plugin = SlotsPlugin(package)
-        self._tasks: dict[
-            distributed.Future[Outcome], Slot | None
-        ] = {}  # dask drops a task that nobody holds
+        # dask drops a task that nobody holds.
+        self._tasks: dict[distributed.Future[Outcome], Slot | None] = {}
         self._workers: dict[str, list[Slot]] = {}  # by address
         self._counted = -math.inf
 

@@ -52,7 +52,7 @@ def mbmo_trials(core, file, search, seed, seconds):
         journal = Path(folder, "journal.jsonl")
         records = [json.loads(line) for line in journal.read_text().splitlines()]
         start_up = journal.stat().st_mtime - began - records[-1]["time"]
-    ok = [record for record in records if record.get("state") == "ok"]
+    ok = [record for record in records if record.get("event") == "end" and record["state"] == "ok"]
     return pd.DataFrame([{"finished": start_up + r["time"], **r["values"], **r["extras"]} for r in ok])
 
 

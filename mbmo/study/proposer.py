@@ -26,6 +26,7 @@ _thread_pools = cache(ThreadpoolController)  # finding the libraries takes milli
 class Proposer:
     def __init__(self, ledger: Ledger, method: Method, initial_size: int | None) -> None:
         self._ledger, self._space, self._method = ledger, ledger.space, method
+        self._is_random = type(method) is RandomSearch  # which needs no history, unlike a subclass
         self._initial_size = initial_size or min(self._space.dimension + 3, 13)
         self._points: Array = np.empty((0, self._space.dimension))  # a row per trial
         self._taken: set[int] = set()
@@ -42,7 +43,7 @@ class Proposer:
         started = self._start_unseen(map(self._space.decode, self._design), wanted)
 
         modelled = len(started) < n and ledger.states[State.OK] >= max(2, self._initial_size // 2)
-        modelled &= not isinstance(self._method, RandomSearch)  # which needs no history
+        modelled &= not self._is_random
         if modelled:
             proposal = self._propose(n - len(started), evaluations_left, time_limit, thrifty, rng)
             started += self._start_unseen(map(self._space.decode, proposal), n - len(started))
@@ -87,7 +88,7 @@ class Proposer:
         return np.asarray(points.clip(0, 1))
 
     def _anything(self, n: int, rng: np.random.Generator) -> Iterator[Params]:
-        if not isinstance(self._method, RandomSearch):
+        if not self._is_random:
             yield from map(self._space.decode, self._space.latin_hypercube(n, rng))
         yield from map(self._space.decode, rng.random((n + RANDOM_TRIES, self._space.dimension)))
         yield from map(self._space.check, self._space.configurations(rng))

@@ -10,18 +10,19 @@ from mbmo.infill.roles import Score
 from mbmo.pareto import nondominated
 from mbmo.space import Space
 
-PARENTS = 6
-TO_A_BOUND = 0.15  # of the large steps
+PARENTS = 5
+WIDEST, FINEST = 0.5, 0.02  # radii of mutations
+TO_A_BOUND = 0.15  # of the steps
 
 
 @dataclass(frozen=True)
 class BulkSearch:
     """Scores `candidates` points: random ones, mutations of the best trials, and points on lines through them.
 
-    Then come `rounds` rounds, each a tenth as large, of shrinking mutations around the best candidates.
+    Then come `rounds` rounds, each about a sixth as large, of ever smaller changes to the best candidates.
     """
 
-    candidates: int = 640
+    candidates: int = 480
     rounds: int = 4
 
     def __post_init__(self) -> None:
@@ -32,26 +33,44 @@ class BulkSearch:
         quarter = self.candidates // 4
         points = np.vstack(
             [
-                rng.random((quarter, space.dimension)),
-                _mutations(starts, 2 * quarter, 0.5, space, rng),
+                _scattered(quarter, space, rng),
+                _mutations(starts, 2 * quarter, WIDEST, space, rng),
                 _lines(starts, quarter, space, rng),
             ]
         )
         scores = score(points)
-        for radius in np.geomspace(0.2, 0.005, self.rounds):
+        for radius in np.geomspace(WIDEST, FINEST, self.rounds):
             several = scores.shape[1] > 1
             best = nondominated(-scores) if several else np.argsort(-scores[:, 0])[:PARENTS]
             points, scores = points[best], scores[best]
-            children = _mutations(points, (self.candidates // 10 + 1) * scores.shape[1], radius, space, rng)
+            third = (self.candidates // 20 + 1) * scores.shape[1]
+            children = np.vstack(
+                [_mutations(points, 2 * third, radius, space, rng), _onwards(points, third, rng)]
+            )
             points, scores = np.vstack([points, children]), np.vstack([scores, score(children)])
         return points[nondominated(-scores)]
 
     def probe(self, score: Score, space: Space, starts: Array, rng: np.random.Generator) -> Array:
         """The best of the starts with one coordinate drawn afresh, now and then at a bound."""
-        n = self.candidates // 2
+        n = 2 * self.candidates // 3
         points = starts[rng.integers(len(starts), size=n)]
         points[np.arange(n), rng.integers(space.dimension, size=n)] = rng.uniform(-0.1, 1.1, n).clip(0, 1)
         return points[nondominated(-score(points))]
+
+
+def _scattered(n: int, space: Space, rng: np.random.Generator) -> Array:
+    """Random points, from the inside of the cube to its corners."""
+    points = rng.random((n, space.dimension))
+    return np.where(
+        (rng.random(points.shape) < rng.random((n, 1))) & ~space.categorical, points.round(), points
+    )
+
+
+def _onwards(ranked: Array, n: int, rng: np.random.Generator) -> Array:
+    """Steps, in most coordinates, in the direction from a worse point to a better one."""
+    better, worse = ranked[np.sort(rng.integers(len(ranked), size=(2, n)), axis=0)]
+    steps = rng.random((n, 1)) * (better - worse) * (rng.random(better.shape) < 0.7)
+    return np.asarray(ranked[rng.integers(len(ranked), size=n)] + steps).clip(0, 1)
 
 
 def _mutations(parents: Array, n: int, radius: float, space: Space, rng: np.random.Generator) -> Array:
@@ -60,8 +79,7 @@ def _mutations(parents: Array, n: int, radius: float, space: Space, rng: np.rand
     draws = rng.random(points.shape)
     moved = draws <= np.maximum(rng.random((n, 1)) ** 2, draws.min(axis=1, keepdims=True))
     steps = radius * 10 ** -rng.random((n, 1)) * rng.standard_normal(points.shape)
-    if radius > 0.1:
-        steps = np.where(rng.random(points.shape) < TO_A_BOUND, np.sign(steps), steps)
+    steps = np.where(rng.random(points.shape) < TO_A_BOUND, np.sign(steps), steps)
     if space.categorical.any():  # categories have no neighbours, so they jump
         jumps = (rng.random(points.shape) - points) * (rng.random(points.shape) < 2 * radius)
         steps = np.where(space.categorical, jumps, steps)

@@ -11,23 +11,30 @@ from mbmo.methods.batch import Batch, ModelBased, judged, medians
 from mbmo.methods.history import Price
 from mbmo.methods.modelling import Models
 
-MARGIN = 0.15  # of a reference point beyond the values, as a share of their range
-EXPLORING = 0.65  # the share of the budget after which every point serves the front as it is
-LATE_DOUBT = 0.8
+NEAR, FAR = (
+    0.05,
+    0.15,
+)  # how far the reference points lie beyond the front and all trials, as shares of their ranges
+EXPLORING = 0.85  # the share of the budget after which every point serves the front as it is
+FORESEEN = 0.02  # a typical error, as a share of the front's range, at which the models know the objectives
 THRIFT = 0.6  # dividing by the whole price keeps a search among the cheapest trials
 
 
 @dataclass(frozen=True)
 class Turn:
-    """How one point is sought. A model that is sure of itself overlooks whole parts of the front."""
+    """How one point is sought. Models of few trials are too sure, and overlook whole parts of the front."""
 
     far: bool = False  # the reference point is beyond all trials, and not just beyond the front
     doubt: float = 1.0  # the factor on the models' standard deviations
     probing: bool = False  # only among changes of a single parameter of a front trial
 
 
-PLAIN, FAR, PROBE = Turn(), Turn(far=True), Turn(far=True, doubt=3, probing=True)
-CYCLE = (PLAIN, FAR, PROBE, Turn(doubt=2.5), PLAIN, FAR, PROBE, Turn(far=True, doubt=2.5))
+PLAIN, WIDE, PROBE = Turn(), Turn(far=True), Turn(far=True, doubt=2, probing=True)
+BOLD, BOLD_AND_WIDE = Turn(doubt=2.5), Turn(far=True, doubt=2.5)
+# The turns that points take: while trials surprise the models, once they do not, and at the end.
+SEARCHING = (PLAIN, WIDE, PROBE, BOLD, PLAIN, WIDE, PROBE, BOLD_AND_WIDE)
+FILLING = (PLAIN,) * 7 + (BOLD_AND_WIDE,)
+FINISHING = (Turn(doubt=1.2),)
 
 
 @dataclass(frozen=True)
@@ -41,18 +48,20 @@ class EHVI(ModelBased):
         models, pending = batch.modeller.objectives, history.running
         # With noise the observed front is a lucky one, which no point can be expected to improve on.
         expected = batch.modeller.expected_front()
-        near = batch.front(expected.max(axis=0) + MARGIN * spans(expected), expected)
-        far = batch.front(np.full(history.objectives, 1 + MARGIN), expected)
+        near = batch.front(expected.max(axis=0) + NEAR * spans(expected), expected)
+        far = batch.front(np.full(history.objectives, 1 + FAR), expected)
         # A reference point close to a small front would let it collapse to one end.
         small = len(expected) < 2 * history.objectives
         first, budget = len(history.taken), len(history.taken) + history.evaluations_left
         criterion = self.criterion
         if history.price:  # the price counts for less and less, since time that is left over is worth nothing
             criterion = _PerSecond(criterion, history.price, exponent=THRIFT * (1 - first / budget))
+        foreseen = batch.modeller.foresaw(FORESEEN * spans(expected))
         for number in range(first, first + n):
             believed = medians(models, pending)
             models, near, far = models.believing(pending), near.adding(believed), far.adding(believed)
-            turn = CYCLE[number % len(CYCLE)] if number < EXPLORING * budget else Turn(doubt=LATE_DOUBT)
+            turns = FINISHING if number >= EXPLORING * budget else FILLING if foreseen else SEARCHING
+            turn = turns[number % len(turns)]
             predict = partial(_doubting, models, turn.doubt)
             pending = batch.add_best(criterion, predict, far if turn.far or small else near, turn.probing)
 

@@ -18,6 +18,7 @@ from mbmo.surrogates import GaussianProcess, Model, Surrogate
 
 MOST_ROWS = 500  # of each kind of trial: beyond this, a proposal's time no longer grows with the study
 MOST_BELIEVED = 300  # points at once, the newest: by then they leave little doubt wherever the search looks
+RECENT = 8  # trials that the models are tested on
 GROWTH = 1.05  # of the study, before hyperparameters are worth learning again
 SCALARISED = "scalarised"  # this model has other weights each time, so it always learns them
 
@@ -57,6 +58,15 @@ class Modeller:
         rows = np.union1d(history.best, self._rows[history.feasible[self._rows]])
         medians = Mean().bounds(self.objectives.predict(history.points[rows]))
         return medians[nondominated(np.maximum(medians, history.enough))]
+
+    def foresaw(self, tolerances: Array) -> bool:
+        """Whether the results before them predict most of the newest ones, within the tolerances (m,)."""
+        if len(self._rows) < 2 * RECENT:
+            return False
+        X, values = self._features, self._history.values[self._rows]
+        earlier = [self._objective(j).refitted(X[:-RECENT], y[:-RECENT]) for j, y in enumerate(values.T)]
+        errors = Mean().bounds([model.predict(X[-RECENT:]) for model in earlier]) - values[-RECENT:]
+        return bool((abs(errors) < tolerances).all(axis=1).mean() > 0.5)
 
     def scalarised(self, values: Array, at_least: Array) -> Models:
         """A model of values (n,) at the ok trials, which are at least so much (t,) at the timeouts."""

@@ -1,6 +1,6 @@
 """Models that predict an objective, with their uncertainty."""
 
-from mbmo.surrogates.distributions import Distribution, LogNormal, Normal
+from mbmo.surrogates.distributions import Distribution, LogitNormal, Normal
 from mbmo.surrogates.forest import RandomForest
 from mbmo.surrogates.gaussian_process import GaussianProcess
 from mbmo.surrogates.model import Model, Surrogate, check_surrogate
@@ -8,7 +8,7 @@ from mbmo.surrogates.model import Model, Surrogate, check_surrogate
 __all__ = [
     "Distribution",
     "GaussianProcess",
-    "LogNormal",
+    "LogitNormal",
     "Model",
     "Normal",
     "RandomForest",

@@ -4,9 +4,13 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numpy.polynomial.hermite_e import hermegauss
 from scipy.special import ndtr
 
 from mbmo.arrays import Array, Indices, Mask
+
+_NODES, _WEIGHTS = hermegauss(40)
+_WEIGHTS /= _WEIGHTS.sum()
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,7 @@ class Normal:
     def improvement(self, thresholds: Array) -> Array:
         """E max(t − Y, 0) = σ(zΦ(z) + φ(z)), as (len(thresholds), k)."""
         z = self.z_score(thresholds[:, None])
-        return np.asarray(self.scale * (z * ndtr(z) + np.exp(-0.5 * z * z) / np.sqrt(2 * np.pi)))
+        return np.asarray(self.scale * (z * ndtr(z) + _density(z)))
 
     def widened(self, factor: float) -> Self:
         return replace(self, scale=self.scale * factor)
@@ -43,30 +47,42 @@ class Normal:
 
 
 @dataclass(frozen=True)
-class LogNormal(Normal):
-    """Y = floor + exp(Z), where Z is normal with the given location and scale."""
+class LogitNormal(Normal):
+    """Z = log (Y − floor)/(ceiling − Y) is normal with the given location and scale."""
 
     floor: float
+    ceiling: float
 
     @property
     def mean(self) -> Array:
-        return self.quantile(self.scale / 2)
+        return _WEIGHTS @ self.quantile(_NODES[:, None])
 
     @property
     def std(self) -> Array:
-        return np.asarray((self.mean - self.floor) * np.sqrt(np.expm1(np.minimum(self.scale**2, 50))))
+        return np.asarray(np.sqrt(_WEIGHTS @ (self.quantile(_NODES[:, None]) - self.mean) ** 2))
 
     def quantile(self, z: float | Array) -> Array:
-        return self.floor + np.exp(np.minimum(super().quantile(z), 50))
+        return self.floor + (self.ceiling - self.floor) / (1 + np.exp(np.minimum(-super().quantile(z), 50)))
 
     def z_score(self, value: float | Array) -> Array:
-        return super().z_score(np.log(np.maximum(value - self.floor, 1e-300)))
+        odds = np.maximum(value - self.floor, 1e-100) / np.maximum(self.ceiling - value, 1e-100)
+        return super().z_score(np.log(odds))
 
     def improvement(self, thresholds: Array) -> Array:
-        """E max(t − Y, 0) = (t − floor)Φ(z) − (E Y − floor)Φ(z − σ)."""
-        z = self.z_score(thresholds[:, None])
-        reach = np.maximum(thresholds - self.floor, 0)[:, None]
-        return np.asarray(reach * ndtr(z) - (self.mean - self.floor) * ndtr(z - self.scale))
+        """E max(t − Y, 0) = Φ(z)(t − E[Y | Y < t]), which has no closed form.
+
+        The mean is taken over two values of Z that have the mean and variance of its part below the threshold.
+        """
+        z = self.z_score(thresholds[:, None]).clip(-30, 30)
+        chance = ndtr(z)
+        centre = -_density(z) / chance
+        spread = np.sqrt(np.maximum(1 + centre * (z - centre), 0))
+        expected = (self.quantile(centre - spread) + self.quantile(centre + spread)) / 2
+        return np.asarray(chance * np.maximum(thresholds[:, None] - expected, 0))
 
 
-Distribution = Normal  # LogNormal answers the same questions
+Distribution = Normal  # LogitNormal answers the same questions
+
+
+def _density(z: Array) -> Array:
+    return np.asarray(np.exp(-0.5 * z * z) / np.sqrt(2 * np.pi))

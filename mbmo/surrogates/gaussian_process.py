@@ -9,14 +9,9 @@ from scipy.optimize import minimize
 
 from mbmo.arrays import Array
 from mbmo.surrogates import kernel
-from mbmo.surrogates.distributions import Distribution, LogNormal, Normal
-from mbmo.surrogates.likelihood import (
-    Hyperparameters,
-    Prior,
-    Solution,
-    inverse_factor,
-    negative_log_likelihood,
-)
+from mbmo.surrogates.distributions import Distribution, LogitNormal, Normal
+from mbmo.surrogates.hyperparameters import Hyperparameters, Prior
+from mbmo.surrogates.likelihood import Solution, inverse_factor, negative_log_likelihood
 
 COLD_STEPS = 40
 WARM_STEPS = 12
@@ -26,10 +21,10 @@ PENDING_NOISE = 1e-7
 
 
 class GaussianProcess:
-    """Kriging with a length scale per feature, and learned smoothness and noise, for inputs in [0, 1].
+    """Kriging for inputs in [0, 1], with an additive trend and learned length scales, smoothness and noise.
 
-    `warp_inputs` learns a monotone warp of each feature. `warp_output` learns the shift of a logarithmic
-    scale, which is as good as linear when the shift is large. Each fit starts near the last one's result.
+    `warp_inputs` learns a monotone warp of each feature, and `warp_output` a floor and a ceiling that the
+    objective levels out at. Each fit starts near the last one's result.
     """
 
     def __init__(self, warp_inputs: bool = True, warp_output: bool = True) -> None:
@@ -47,9 +42,9 @@ class GaussianProcess:
     def update(self, X: Array, y: Array) -> Self:
         """Fit other data with the hyperparameters of the last `fit`, in a small part of its time."""
         self._inputs = self.hyperparameters_.inputs(X)
-        correlations = self._correlations(self._inputs, self._inputs)
+        covariance = self._covariance(self._inputs, self._inputs)
         z = self.hyperparameters_.outputs(self._scaled(y))
-        self.solution_ = Solution.of(correlations, self.hyperparameters_.noise, z)
+        self.solution_ = Solution.of(covariance, self.hyperparameters_.noise, z)
         return self
 
     def predict(self, X: Array, return_std: bool = False) -> Any:
@@ -59,15 +54,16 @@ class GaussianProcess:
     def distribution(self, X: Array) -> Distribution:
         """The posterior of the objective at X (k, f), without the noise."""
         solution = self.solution_
-        correlations = self._correlations(self.hyperparameters_.inputs(X), self._inputs)
-        location = solution.mean + correlations @ solution.weights
-        white = self._whiten(correlations)
-        unexplained = np.maximum(1 - np.einsum("ij,ij->j", white, white), 1e-12)
-        scale = np.sqrt(solution.variance * unexplained)
-        if not self.warp_output:
-            return Normal(self._low + self._span * location, self._span * scale)
-        floor = self._low - self._span * self.hyperparameters_.shift
-        return LogNormal(location + np.log(self._span), scale, floor)
+        inputs = self.hyperparameters_.inputs(X)
+        covariance = self._covariance(inputs, self._inputs)
+        location = solution.mean + covariance @ solution.weights
+        terms, white = inputs[:, X.shape[1] :], self._whiten(covariance)
+        unexplained = 1 + np.einsum("ij,ij->i", terms, terms) - np.einsum("ij,ij->j", white, white)
+        scale = np.sqrt(solution.variance * np.maximum(unexplained, 1e-12))
+        low, span, warp = self._low, self._span, self.hyperparameters_.output_warp
+        if warp:
+            return LogitNormal(location, scale, low - span * warp.below, low + span * (1 + warp.above))
+        return Normal(low + span * location, span * scale)
 
     def believing(self, X: Array) -> Self:
         """A copy that has seen its own predictions at X: the same median, and no doubt left there.
@@ -76,8 +72,8 @@ class GaussianProcess:
         """
         added = self.hyperparameters_.inputs(X)
         old = self.solution_
-        white = self._whiten(self._correlations(added, self._inputs))
-        corner = inverse_factor(self._correlations(added, added) - white.T @ white, PENDING_NOISE)
+        white = self._whiten(self._covariance(added, self._inputs))
+        corner = inverse_factor(self._covariance(added, added) - white.T @ white, PENDING_NOISE)
         n = len(old.weights)
         whitener = np.zeros((n + len(X),) * 2, order="F")
         whitener[:n, :n], whitener[n:, n:] = old.whitener, corner
@@ -87,28 +83,34 @@ class GaussianProcess:
         believer.solution_ = Solution(whitener, np.r_[old.weights, np.zeros(len(X))], old.mean, old.variance)
         return believer
 
-    def _correlations(self, u: Array, v: Array) -> Array:
-        return kernel.correlations(u, v, self.hyperparameters_.roughness)
+    def _covariance(self, left: Array, right: Array) -> Array:
+        """Over σ² and without the noise, between rows of `Hyperparameters.inputs`."""
+        f = len(self.hyperparameters_.lengths)
+        covariance = kernel.correlations(left[:, :f], right[:, :f], self.hyperparameters_.roughness)
+        covariance += left[:, f:] @ right[:, f:].T
+        return covariance
 
     def _scaled(self, y: Array) -> Array:
         self._low, self._span = float(y.min()), float(np.ptp(y)) or 1.0
         return (y - self._low) / self._span
 
-    def _whiten(self, correlations: Array) -> Array:
-        """L⁻¹kᵀ (n, k) for correlations (k, n), which it overwrites."""
-        return np.asarray(dtrmm(1.0, self.solution_.whitener, correlations.T, lower=True, overwrite_b=True))
+    def _whiten(self, covariance: Array) -> Array:
+        """L⁻¹kᵀ (n, k) for a covariance (k, n), which it overwrites."""
+        return np.asarray(dtrmm(1.0, self.solution_.whitener, covariance.T, lower=True, overwrite_b=True))
 
     def _learn(self, x: Array, y: Array) -> Hyperparameters:
         """Maximise the posterior density of the hyperparameters."""
-        prior = Prior.for_features(x.shape[1])
+        prior = Prior.for_data(*x.shape)
 
         def view(theta: Array) -> Hyperparameters:
             return Hyperparameters(theta, self.warp_inputs, self.warp_output)
 
-        def loss(theta: Array) -> tuple[float, Array]:
+        # Measured in the prior's standard deviations, the entries of θ need fewer steps.
+        def loss(steps: Array) -> tuple[float, Array]:
+            theta = steps * prior.std
             value, gradient = negative_log_likelihood(view(theta), x, y)
             penalty, penalty_gradient = prior.penalty(theta)
-            return value + penalty, gradient + penalty_gradient
+            return value + penalty, (gradient + penalty_gradient) * prior.std
 
         if not np.ptp(y):
             return view(prior.mean)
@@ -116,6 +118,6 @@ class GaussianProcess:
         warm = last is not None and last.theta.shape == prior.mean.shape
         start = last.theta + FORGETTING * (prior.mean - last.theta) if last and warm else prior.mean
         options = {"maxiter": WARM_STEPS if warm else COLD_STEPS, "ftol": 1e-4}
-        return view(
-            minimize(loss, start, jac=True, method="L-BFGS-B", bounds=prior.bounds, options=options).x
-        )
+        bounds = prior.bounds / prior.std[:, None]
+        found = minimize(loss, start / prior.std, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+        return view(found.x * prior.std)

@@ -54,10 +54,13 @@ class Model:
             return self
         if hasattr(self.surrogate, "believing"):
             return type(self)(self.surrogate.believing(X), self.X, self.y)
-        believer, all_X = copy.deepcopy(self.surrogate), np.vstack([self.X, X])
-        all_y = np.r_[self.y, self.predict(X).quantile(0)]
-        believer.fit(all_X, all_y)
-        return type(self)(believer, all_X, all_y)
+        return self.refitted(np.vstack([self.X, X]), np.r_[self.y, self.predict(X).quantile(0)])
+
+    def refitted(self, X: Array, y: Array) -> Self:
+        """A model of other data, with the same hyperparameters if the surrogate can keep them."""
+        surrogate = copy.deepcopy(self.surrogate)
+        getattr(surrogate, "update", surrogate.fit)(X, y)
+        return type(self)(surrogate, X, y)
 
     def impute(self, X: Array, at_least: Array) -> Array:
         """The median (k,) of each prediction, given that the value is at least so much."""

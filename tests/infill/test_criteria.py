@@ -4,7 +4,7 @@ import pytest
 
 import mbmo
 from mbmo.infill import Front
-from mbmo.surrogates import LogNormal, Normal
+from mbmo.surrogates import LogitNormal, Normal
 
 
 def front_of(values, reference=2.0, left=8):
@@ -21,7 +21,7 @@ def test_expected_hypervolume_improvement_matches_monte_carlo(m, rng):
     front = front_of(
         moocore.filter_dominated(rng.uniform(0.2, 1, (8, m))) if m > 1 else [[0.4]], reference=1.1
     )
-    predictions = [LogNormal(np.array([-0.8]), np.array([0.5]), -0.1)]
+    predictions = [LogitNormal(np.array([-0.8]), np.array([0.5]), -0.1, 1.5)]
     predictions += [Normal(np.array([0.4]), np.array([0.2]))] * (m - 1)
     draws = np.column_stack([p.quantile(rng.standard_normal(6000)) for p in predictions])
     before = moocore.hypervolume(front.values, ref=front.reference)

@@ -67,7 +67,12 @@ def test_one_objective_is_ordinary_ego(method, batch, drive):
 @every_method
 @pytest.mark.parametrize("objectives", [TWO, {"a": "min"}])
 def test_new_points_differ_from_each_other_and_from_the_running_ones(method, objectives, drive, caplog):
-    study = drive(Study(SQUARE, objectives, method=method, seed=0), two_bowls, 10)
+    def rippled(params):  # ten trials pin a plain bowl's minimum down, and leave nothing else to try
+        return {
+            name: value + 0.1 * np.sin(9 * sum(params.values())) for name, value in two_bowls(params).items()
+        }
+
+    study = drive(Study(SQUARE, objectives, method=method, seed=0), rippled, 10)
     assert pdist(points(study.ask(4) + study.ask(5))).min() > 1e-4
     assert not caplog.records
 
@@ -212,7 +217,7 @@ def test_weights_are_thinned_by_their_closest_pair():
     ids=lambda method: type(method).__name__,
 )
 def test_parts_can_be_swapped_and_the_seed_still_holds(method, drive):
-    first, second = (drive(Study(SQUARE, TWO, method=method, seed=0), two_bowls, 8, 3) for _ in range(2))
+    first, second = (drive(Study(SQUARE, TWO, method=method, seed=0), two_bowls, 12, 3) for _ in range(2))
     assert (points(first.trials) == points(second.trials)).all()
     assert np.median(np.abs(points(first.trials[-15:])[:, 1] - 0.5)) < 0.2  # 0.25 at random
 
@@ -236,6 +241,30 @@ def test_random_stand_ins_for_a_methods_repeats_are_reported(drive, caplog):
         study = drive(Study(SQUARE, TWO, method=Stubborn(), seed=0), two_bowls, 8)
     assert study.trials[5].params == {"x": 0.5, "y": 0.5} != study.trials[6].params
     assert "trials [6] are random" in caplog.text
+
+
+def test_a_subclass_of_random_search_is_asked_like_any_method(drive):
+    class LeftHalf(mbmo.RandomSearch):
+        def propose(self, history, n, rng):
+            return super().propose(history, n, rng) / 2
+
+    study = drive(Study(SQUARE, TWO, method=LeftHalf(), seed=0), two_bowls, 20)
+    assert points(study.trials[5:]).max() <= 0.5
+
+
+@pytest.mark.parametrize(("noise", "foreseen"), [(0, True), (0.1, False)])
+def test_models_foresee_a_smooth_objective_and_not_a_noisy_one(noise, foreseen, drive, rng):
+    class Watching(mbmo.EHVI):
+        def fill(self, batch, n):
+            verdicts.append(batch.modeller.foresaw(np.full(2, 0.01)))
+            super().fill(batch, n)
+
+    def objective(params):
+        return {name: value + noise * rng.standard_normal() for name, value in two_bowls(params).items()}
+
+    verdicts = []
+    drive(Study(SQUARE, TWO, method=Watching(), seed=0), objective, 10, 4)
+    assert (verdicts[0], verdicts[-1]) == (False, foreseen)
 
 
 def test_with_seconds_running_out_cheap_trials_come_first():

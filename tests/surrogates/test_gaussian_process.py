@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
+from scipy.special import eval_sh_legendre, expit, logit
 from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern
+from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern, PairwiseKernel
 
 from mbmo import GaussianProcess
-from mbmo.surrogates.likelihood import Hyperparameters, Prior, negative_log_likelihood
+from mbmo.surrogates.hyperparameters import Hyperparameters, Prior
+from mbmo.surrogates.likelihood import negative_log_likelihood
 
 
 @pytest.fixture
@@ -18,9 +20,15 @@ def data(rng):
 def oracle(gp, X, z, noise=None):
     """scikit-learn's process with our hyperparameters, on inputs warped by the textbook formula."""
     hyper, solution = gp.hyperparameters_, gp.solution_
-    lengths = np.sqrt(3 / 5) * hyper.per_feature[0]
+    lengths = np.sqrt(3 / 5) * hyper.lengths
+
+    def trend(u, v, gamma):
+        sizes, decay = hyper.trend.sizes, hyper.trend.decay
+        terms = [[sizes * decay ** (k - 1) * eval_sh_legendre(k, x) for k in (1, 2, 3)] for x in (u, v)]
+        return np.vdot(*terms)
+
     mixture = (1 - hyper.roughness) * RBF(lengths) + hyper.roughness * Matern(lengths, nu=1.5)
-    kernel = ConstantKernel(solution.variance) * mixture
+    kernel = ConstantKernel(solution.variance) * (mixture + PairwiseKernel(metric=trend))
     alpha = solution.variance * (hyper.noise if noise is None else noise)
     return GaussianProcessRegressor(kernel, alpha=alpha, optimizer=None).fit(X, z - solution.mean)
 
@@ -38,11 +46,12 @@ def test_predictions_and_likelihood_are_those_of_scikit_learn(data, rng):
 def test_a_warped_process_is_a_plain_one_on_warped_data(data, rng):
     X, y = data
     gp = GaussianProcess().fit(X, y)
-    (_, a, b), shift = gp.hyperparameters_.per_feature, gp.hyperparameters_.shift
+    inputs, output = gp.hyperparameters_.input_warp, gp.hyperparameters_.output_warp
+    a, b, width = inputs.a, inputs.b, 1 + output.below + output.above
     new = rng.random((20, 3))
-    reference = oracle(gp, 1 - (1 - X**a) ** b, np.log(y + shift))
+    reference = oracle(gp, 1 - (1 - X**a) ** b, logit((y + output.below) / width))
     mean, std = reference.predict(1 - (1 - new**a) ** b, return_std=True)
-    expected = np.exp(mean + gp.solution_.mean + std) - shift
+    expected = width * expit(mean + gp.solution_.mean + std) - output.below
     np.testing.assert_allclose(gp.distribution(new).quantile(1), expected, atol=2e-3)
 
 
@@ -51,8 +60,8 @@ def test_gradients_match_finite_differences(data, rng, warps):
     def likelihood(theta):
         return negative_log_likelihood(Hyperparameters(theta, *warps), *data)
 
-    theta = Prior.for_features(3).mean + 0.3 * rng.standard_normal(12)
-    theta[-2] = np.log(0.01)
+    theta = Prior.for_data(30, 3).mean + 0.3 * rng.standard_normal(15)
+    theta[-5] = np.log(0.01)
     expected = approx_fprime(theta, lambda t: likelihood(t)[0], 1e-6)
     np.testing.assert_allclose(likelihood(theta)[1], expected, rtol=1e-3, atol=1e-3)
 
@@ -74,14 +83,36 @@ def test_it_learns_the_noise_and_which_input_is_idle(rng):
     assert np.sqrt(gp.hyperparameters_.noise * gp.solution_.variance) * np.ptp(y) == pytest.approx(
         0.1, rel=0.25
     )
-    assert gp.hyperparameters_.per_feature[0, 1] > 5 * gp.hyperparameters_.per_feature[0, 0]
+    assert gp.hyperparameters_.lengths[1] > 5 * gp.hyperparameters_.lengths[0]
 
 
-def test_it_finds_the_log_scale_of_a_skewed_objective(rng):
+@pytest.mark.parametrize(
+    ("scale", "close"),
+    [
+        (lambda z: z, [False, False]),
+        (np.exp, [True, False]),
+        (lambda z: -np.exp(z), [False, True]),
+        (expit, [True, True]),
+    ],
+)
+def test_it_finds_where_an_objective_levels_out(scale, close, rng):
     X = rng.random((40, 2))
-    wave = np.sin(6 * X[:, 0]) + np.cos(5 * X[:, 1])
-    assert GaussianProcess().fit(X, np.exp(2 * wave)).hyperparameters_.shift < 0.01
-    assert GaussianProcess().fit(X, wave).hyperparameters_.shift > 0.5
+    warp = (
+        GaussianProcess()
+        .fit(X, scale(3 * np.sin(6 * X[:, 0]) + 3 * np.cos(5 * X[:, 1])))
+        .hyperparameters_.output_warp
+    )
+    assert [warp.below < 0.05, warp.above < 0.05] == close
+
+
+def test_separate_effects_carry_over_to_corners_that_no_trial_is_near(rng):
+    def effects(X):
+        return ((X - 0.4) ** 2 * np.arange(1, 9)).sum(axis=1)
+
+    X, corners = rng.random((40, 8)), rng.integers(2, size=(50, 8)).astype(float)
+    np.testing.assert_allclose(
+        GaussianProcess().fit(X, effects(X)).predict(corners), effects(corners), rtol=0.1
+    )
 
 
 @pytest.mark.parametrize("y", [np.full(6, 3.0), np.array([1.0, 2, 3, 1, 2, 3]) * 1e12])

@@ -1,0 +1,52 @@
+"""The additive part of the Gaussian process: a polynomial in each feature, with random coefficients.
+
+Much of what a hyperparameter does, it does whatever the others are. A stationary kernel alone has to learn that
+again in every region.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.polynomial import Legendre, Polynomial
+
+from mbmo.arrays import Array
+
+DEGREE = 3
+
+
+def _coefficients(derivative: int) -> Array:
+    """A column for each of Legendre's polynomials on [0, 1] after the constant, and a row per power."""
+    table = np.zeros((DEGREE + 1, DEGREE))
+    for k in range(1, DEGREE + 1):
+        column = Legendre.basis(k, domain=[0, 1]).deriv(derivative).convert(kind=Polynomial).coef
+        table[: len(column), k - 1] = column
+    return table
+
+
+_VALUES, _SLOPES = _coefficients(0), _coefficients(1)
+
+
+@dataclass(frozen=True)
+class Trend:
+    sizes: Array  # (f,): the standard deviation of each feature's linear coefficient, in units of σ
+    decay: float  # its ratio from one degree to the next
+
+    def terms(self, w: Array) -> Array:
+        """P (n, DEGREE·f), whose columns have standard normal coefficients: the covariance is σ²PPᵀ."""
+        return self._table(_VALUES, w).reshape(-1, len(w)).T
+
+    def gradient(self, w: Array, terms: Array, by_terms: Array) -> tuple[Array, Array, float]:
+        """In w, log sizes and log decay, of a function whose gradient in the terms is given."""
+        shape = (DEGREE, -1, len(w))
+        by_w = (by_terms.T.reshape(shape) * self._table(_SLOPES, w)).sum(axis=0).T
+        by_column = np.einsum("ij,ij->j", terms, by_terms).reshape(DEGREE, -1)
+        return by_w, by_column.sum(axis=0), float(np.arange(DEGREE) @ by_column.sum(axis=1))
+
+    def _table(self, coefficients: Array, w: Array) -> Array:
+        """By degree, feature and row."""
+        powers = np.empty((DEGREE + 1, *w.T.shape))
+        powers[0] = self.sizes[:, None]
+        for k in range(DEGREE):
+            np.multiply(powers[k], w.T, out=powers[k + 1])
+        weighted = coefficients * self.decay ** np.arange(DEGREE)
+        return np.asarray(weighted.T @ powers.reshape(DEGREE + 1, -1)).reshape(DEGREE, *w.T.shape)

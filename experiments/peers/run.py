@@ -1,6 +1,6 @@
 """Run tuners on problems, each run under a cap on time and memory. Runs that are on file are skipped.
 
-python experiments/peers/run.py DATA --tuners mbmo --seeds 20
+python experiments/peers/run.py DATA --tuners mbmo --first-seed 2000 --seeds 15
 """
 
 import argparse
@@ -45,8 +45,9 @@ def main():
     parser.add_argument("--tuners", nargs="+", choices=TUNERS, default=list(TUNERS))
     parser.add_argument("--problems", nargs="+", default=[*PROBLEMS, *REAL, *AWKWARD])
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--first-seed", type=int, default=FIRST_SEED)
     options = parser.parse_args()
-    seeds = range(FIRST_SEED, FIRST_SEED + options.seeds)
+    seeds = range(options.first_seed, options.first_seed + options.seeds)
     with LocalWorkers(1).start(one_run) as pool:
         for seed, tuner, problem in product(seeds, options.tuners, options.problems):
             key = {"problem": problem, "seed": seed}

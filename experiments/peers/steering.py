@@ -10,13 +10,13 @@ from dataclasses import replace
 import numpy as np
 from problems import case
 from regret import regret, scales
-from run import BATCH, FIRST_SEED, RESULTS
+from run import BATCH, RESULTS
 from tuners import run_mbmo
 
 import mbmo
 from mbmo.pareto import hypervolume
 
-SEEDS = range(FIRST_SEED, FIRST_SEED + 5)
+SEEDS = range(2000, 2015)
 BUDGET = 60
 WIDE = ["gomop22", "zdt1", "zdt3", "dtlz2_52", "lcbench-167185", "rbv2_rpart-1476"]
 
@@ -54,7 +54,7 @@ def batches(data):
     """With 220 points a run can pass the best 100, so regret is against all of a problem's runs together."""
     for name in WIDE:
         problem, scale = replace(case(name, data), budget=220), scales(data)[name]
-        runs = {n: [problem.truth(run_mbmo(problem, seed, n)) for seed in SEEDS[:3]] for n in (1, 20)}
+        runs = {n: [problem.truth(run_mbmo(problem, seed, n)) for seed in SEEDS[:7]] for n in (1, 20)}
         together = 1 - regret(np.vstack([*runs[1], *runs[20]]), scale | {"best_hypervolume": 1})
         best = scale | {"best_hypervolume": max(together, scale["best_hypervolume"])}
         for n, found in runs.items():

@@ -44,9 +44,8 @@ class BulkSearch:
             best = nondominated(-scores) if several else np.argsort(-scores[:, 0])[:PARENTS]
             points, scores = points[best], scores[best]
             third = (self.candidates // 20 + 1) * scores.shape[1]
-            children = np.vstack(
-                [_mutations(points, 2 * third, radius, space, rng), _onwards(points, third, rng)]
-            )
+            mutations = _mutations(points, 2 * third, radius, space, rng)
+            children = np.vstack([mutations, _onwards(points, third, rng)])
             points, scores = np.vstack([points, children]), np.vstack([scores, score(children)])
         return points[nondominated(-scores)]
 
@@ -61,9 +60,8 @@ class BulkSearch:
 def _scattered(n: int, space: Space, rng: np.random.Generator) -> Array:
     """Random points, from the inside of the cube to its corners."""
     points = rng.random((n, space.dimension))
-    return np.where(
-        (rng.random(points.shape) < rng.random((n, 1))) & ~space.categorical, points.round(), points
-    )
+    at_a_bound = (rng.random(points.shape) < rng.random((n, 1))) & ~space.categorical
+    return np.where(at_a_bound, points.round(), points)
 
 
 def _onwards(ranked: Array, n: int, rng: np.random.Generator) -> Array:

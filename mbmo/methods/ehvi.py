@@ -11,10 +11,8 @@ from mbmo.methods.batch import Batch, ModelBased, judged, medians
 from mbmo.methods.history import Price
 from mbmo.methods.modelling import Models
 
-NEAR, FAR = (
-    0.05,
-    0.15,
-)  # how far the reference points lie beyond the front and all trials, as shares of their ranges
+NEAR = 0.05  # the margin of a reference point beyond the front, as a share of its range
+FAR = 0.15  # and of one beyond all trials
 EXPLORING = 0.85  # the share of the budget after which every point serves the front as it is
 FORESEEN = 0.02  # a typical error, as a share of the front's range, at which the models know the objectives
 THRIFT = 0.6  # dividing by the whole price keeps a search among the cheapest trials

@@ -55,7 +55,7 @@ class LogitNormal(Normal):
 
     @property
     def mean(self) -> Array:
-        return _WEIGHTS @ self.quantile(_NODES[:, None])
+        return np.asarray(_WEIGHTS @ self.quantile(_NODES[:, None]))
 
     @property
     def std(self) -> Array:

@@ -76,10 +76,11 @@ class Batch:
             values[nondominated(values)], reference, history.evaluations_left, self.rng, history.enough
         )
 
-    def search(self, score: Score, probing: bool = False) -> Array:
+    def search(self, score: Score, probing: bool = False, daring: bool = False) -> Array:
         """The legal points (p, d) that are best by the score, among those that are new and likely to succeed.
 
         `probing` looks first at changes of one parameter of a front trial, if the optimiser can.
+        `daring` leaves the objectives' limits to the score, unless they would stop the trial.
         """
         space, starts = self.history.space, self.history.points[self.history.best]
         # Drawn afresh each time, so that a region is tried the less often, the worse its chance.
@@ -87,7 +88,7 @@ class Batch:
 
         def guarded(points: Array) -> Array:
             points = space.snap(points)
-            chance = self.modeller.chance(points)[:, None]
+            chance = self.modeller.chance(points, daring)[:, None]
             scores = np.where(chance >= least_chance, score(points), RISKY + np.log(chance + 1e-300))
             scores[self._is_taken(points) | ~np.isfinite(scores).all(axis=1)] = REPEAT
             return scores
@@ -110,8 +111,9 @@ class Batch:
         predict: Callable[[Array], Predictions],
         front: Front,
         probing: bool = False,
+        daring: bool = False,
     ) -> Array:
-        best = self.search(lambda points: judged(criterion, predict(points), front)[:, None], probing)
+        best = self.search(lambda points: judged(criterion, predict(points), front)[:, None], probing, daring)
         return self.add(best[0])
 
     def _is_taken(self, points: Array) -> Mask:

@@ -61,7 +61,9 @@ class EHVI(ModelBased):
             turns = FINISHING if number >= EXPLORING * budget else FILLING if foreseen else SEARCHING
             turn = turns[number % len(turns)]
             predict = partial(_doubting, models, turn.doubt)
-            pending = batch.add_best(criterion, predict, far if turn.far or small else near, turn.probing)
+            front = far if turn.far or small else near
+            # Whatever may well be beyond a limit would never be explored, however much it promised.
+            pending = batch.add_best(criterion, predict, front, turn.probing, daring=turn != PLAIN)
 
 
 @dataclass(frozen=True)

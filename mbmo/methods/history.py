@@ -48,6 +48,12 @@ class History:
         return np.asarray((self.values <= self.limits).all(axis=1) & (self.violations <= 0).all(axis=1))
 
     @cached_property
+    def stopping(self) -> Mask:
+        """The objectives (m,) that measure seconds at which a trial is stopped."""
+        priced = np.arange(self.objectives) == (self.price.objective if self.price else -1)
+        return np.asarray(priced | np.isfinite(self.at_least).any(axis=0))
+
+    @cached_property
     def best(self) -> Indices:
         """The rows of the front. While no trial is feasible, those that come closest."""
         if self.feasible.any():

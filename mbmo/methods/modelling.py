@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr
 
-from mbmo.arrays import Array, Indices
+from mbmo.arrays import Array, Indices, Mask
 from mbmo.infill import Mean, Predictions
 from mbmo.methods.history import History
 from mbmo.pareto import nondominated, ranks
@@ -21,6 +21,8 @@ MOST_BELIEVED = 300  # points at once, the newest: by then they leave little dou
 RECENT = 8  # trials that the models are tested on
 GROWTH = 1.05  # of the study, before hyperparameters are worth learning again
 SCALARISED = "scalarised"  # this model has other weights each time, so it always learns them
+
+Condition = tuple[Model, float]  # a model, and the bound that it should stay below
 
 
 @dataclass(frozen=True)
@@ -72,22 +74,27 @@ class Modeller:
         """A model of values (n,) at the ok trials, which are at least so much (t,) at the timeouts."""
         return self._beyond_failures([self._fit(SCALARISED, values, at_least)])
 
-    def chance(self, points: Array) -> Array:
-        """The probability (k,) that a point gives a result, and one within the limits and constraints."""
+    def chance(self, points: Array, daring: bool = False) -> Array:
+        """The probability (k,) that a point gives a result, and one within the limits and constraints.
+
+        `daring` leaves out the limits that a trial can pass and still give its result.
+        """
         chance = np.ones(len(points))
-        if self._conditions:
+        if conditions := self._hazards if daring else self._hazards + self._harmless_limits:
             features = self._history.space.features(points)
-            for model, bound in self._conditions:
+            for model, bound in conditions:
                 chance *= ndtr(model.predict(features).z_score(bound))
         return chance
 
     @cached_property
-    def _conditions(self) -> list[tuple[Model, float]]:
-        """Models and the bounds that they should stay below, for whatever has gone wrong at least once."""
+    def _harmless_limits(self) -> list[Condition]:
+        return self._broken_limits(~self._history.stopping)
+
+    @cached_property
+    def _hazards(self) -> list[Condition]:
+        """Timeouts, constraints and failures, as far as each has struck at least once."""
         history = self._history
-        exceeded = (history.values > history.limits).any(axis=0)
-        exceeded |= np.isfinite(history.at_least).any(axis=0) & np.isfinite(history.limits)
-        conditions = [(self._objective(int(j)), history.limits[j]) for j in np.flatnonzero(exceeded)]
+        conditions = self._broken_limits(history.stopping)
         for j in np.flatnonzero((history.violations > 0).any(axis=0)):
             conditions.append((self._fit(f"constraint {j}", history.violations[:, j]), 0.0))
         if len(history.failed):
@@ -96,6 +103,12 @@ class Modeller:
             classifier = GaussianProcess(warp_inputs=False, warp_output=False)
             conditions.append((self._fitted("failure", classifier, features, failed), 0.5))
         return conditions
+
+    def _broken_limits(self, objectives: Mask) -> list[Condition]:
+        history = self._history
+        broken = (history.values > history.limits).any(axis=0) | np.isfinite(history.at_least).any(axis=0)
+        broken &= objectives & np.isfinite(history.limits)
+        return [(self._objective(int(j)), history.limits[j]) for j in np.flatnonzero(broken)]
 
     def _objective(self, j: int) -> Model:
         if j not in self._by_objective:

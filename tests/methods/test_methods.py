@@ -159,6 +159,18 @@ def test_limits_and_constraints_steer_the_search(method, goals, drive):
     assert max(trial.values["a"] for trial in study.front) <= 0.02
 
 
+def test_a_limit_does_not_hide_a_piece_of_the_front_behind_worse_values(drive):
+    """Below this limit ZDT3 has two pieces, at x1 from 0.62 to 0.65 and from 0.82 to 0.85."""
+    problem = PROBLEMS["zdt3"]
+
+    def pieces(seed):
+        objectives = dict(zip(problem.objectives, ["min", Objective(limit=-0.33)], strict=True))
+        study = drive(Study(problem.space, objectives, seed=seed), problem, 15, 4)
+        return {trial.params["x1"] > 0.75 for trial in study.front}
+
+    assert sum(pieces(seed) == {False, True} for seed in range(5)) >= 4
+
+
 def test_the_search_does_not_go_beyond_enough(drive):
     study = drive(Study(SQUARE, TWO | {"a": Objective(enough=0.16)}, seed=0), two_bowls, 10, 3)
     assert np.median([trial.params["x"] for trial in study.trials[-15:]]) > 0.6

@@ -62,7 +62,8 @@ class LogitNormal(Normal):
         return np.asarray(np.sqrt(_WEIGHTS @ (self.quantile(_NODES[:, None]) - self.mean) ** 2))
 
     def quantile(self, z: float | Array) -> Array:
-        return self.floor + (self.ceiling - self.floor) / (1 + np.exp(np.minimum(-super().quantile(z), 50)))
+        odds_against = np.exp(np.minimum(-super().quantile(z), 50))
+        return np.asarray(self.floor + (self.ceiling - self.floor) / (1 + odds_against))
 
     def z_score(self, value: float | Array) -> Array:
         odds = np.maximum(value - self.floor, 1e-100) / np.maximum(self.ceiling - value, 1e-100)

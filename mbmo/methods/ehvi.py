@@ -54,11 +54,12 @@ class EHVI(ModelBased):
         criterion = self.criterion
         if history.price:  # the price counts for less and less, since time that is left over is worth nothing
             criterion = _PerSecond(criterion, history.price, exponent=THRIFT * (1 - first / budget))
-        foreseen = batch.modeller.foresaw(FORESEEN * spans(expected))
+        finish = EXPLORING * budget
+        foreseen = first < finish and batch.modeller.foresaw(FORESEEN * spans(expected))
         for number in range(first, first + n):
             believed = medians(models, pending)
             models, near, far = models.believing(pending), near.adding(believed), far.adding(believed)
-            turns = FINISHING if number >= EXPLORING * budget else FILLING if foreseen else SEARCHING
+            turns = FINISHING if number >= finish else FILLING if foreseen else SEARCHING
             turn = turns[number % len(turns)]
             predict = partial(_doubting, models, turn.doubt)
             front = far if turn.far or small else near

@@ -28,9 +28,12 @@ class Hyperparameters:
         self.input_warp = InputWarp(a, b) if warp_inputs else None
         self.output_warp = OutputWarp(below, above) if warp_output else None
 
+    def warped(self, x: Array) -> Array:
+        return self.input_warp(x) if self.input_warp else x
+
     def inputs(self, x: Array) -> Array:
         """The columns of u, and then those of P."""
-        w = self.input_warp(x) if self.input_warp else x
+        w = self.warped(x)
         return np.hstack([w / self.lengths, self.trend.terms(w)])
 
     def outputs(self, y: Array) -> Array:

@@ -49,7 +49,7 @@ def inverse_factor(matrix: Array, jitter: float) -> Array:
 
 def negative_log_likelihood(hyper: Hyperparameters, x: Array, y: Array) -> tuple[float, Array]:
     """−log p(y | θ) = n/2·(1 + log 2πσ²) + ½ log|K| − Σ log dz/dy, and its gradient in θ."""
-    w = hyper.input_warp(x) if hyper.input_warp else x
+    w = hyper.warped(x)
     u, terms = w / hyper.lengths, hyper.trend.terms(w)
     s = distances(u, u)
     (smooth, decay), roughness = parts(s), hyper.roughness

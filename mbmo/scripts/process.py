@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from typing import BinaryIO
 
 from mbmo.scripts.lines import Scanner
-from mbmo.workers import ending, process_tree
+from mbmo.workers.process import ending, tree
 
 MAX_STOP_SECONDS = 10.0  # from SIGTERM to SIGKILL, as for writing a checkpoint
 MAX_LINGER_SECONDS = 2.0  # for what an ended program has started, such as tee, to pass on its last output
@@ -27,7 +27,7 @@ class Process:
     """For a worker's runner only, which has no other children."""
 
     def __init__(self, arguments: list[str], variables: Mapping[str, str], log: BinaryIO) -> None:
-        process_tree.adopt_orphans()
+        tree.adopt_orphans()
         self._log, self._tail = log, b""
         self._deadline = math.inf
         self.stopped = False
@@ -53,7 +53,7 @@ class Process:
             if self.exit_code is not None:
                 self._allow(MAX_STOP_SECONDS if self.stopped else MAX_LINGER_SECONDS)
             if not self._streams.get_map():
-                process_tree.wait_until(lambda: self.exit_code is not None, TICK)
+                tree.wait_until(lambda: self.exit_code is not None, TICK)
             yield self._read(TICK if self._streams.get_map() else 0)
         keys = self._streams.get_map().values()
         yield self._read(0) + [(key.fd, line) for key in keys for line in key.data.feed(b"")]
@@ -68,7 +68,7 @@ class Process:
 
     def close(self) -> None:
         """Kill what is left, which could otherwise hold the next trial's GPU."""
-        ending.end(lambda: list(filter(process_tree.is_alive, process_tree.descendants(os.getpid()))))
+        ending.end(lambda: list(filter(tree.is_alive, tree.descendants(os.getpid()))))
         self._child.poll()
         with contextlib.suppress(ChildProcessError):
             while os.waitpid(-1, os.WNOHANG)[0]:

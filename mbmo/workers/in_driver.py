@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from mbmo.errors import InputError
 from mbmo.space import Params
 from mbmo.trials import Outcome, State
+from mbmo.workers.process.runner import attempt
 from mbmo.workers.roles import Limits, ObjectiveFunction, Pool, Slot
-from mbmo.workers.runner import attempt
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from mbmo.trials import Outcome
 from mbmo.workers.gpus import VISIBLE, devices, require_gpus, share_out
 from mbmo.workers.live.link import Link
 from mbmo.workers.package import Package, pickled
+from mbmo.workers.process.slots import Slots
 from mbmo.workers.roles import Limits, ObjectiveFunction, Pool, Slot
-from mbmo.workers.slots import Slots
 
 
 @dataclass(frozen=True)

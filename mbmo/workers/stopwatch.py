@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Literal
 
-from mbmo.workers.cpu_clock import cpu_clock
+from mbmo.workers.process.cpu_clock import cpu_clock
 
 Clock = Literal["cpu", "wall"]
 

@@ -9,8 +9,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 from mbmo.errors import require
-from mbmo.workers.cpu_clock import cpu_clock
-from mbmo.workers.process_tree import adopt_orphans
+from mbmo.workers.process.cpu_clock import cpu_clock
+from mbmo.workers.process.tree import adopt_orphans
 from mbmo.workers.stopwatch import Clock, Stopwatch
 
 DEFAULT_CLOCK = "MBMO_CLOCK"  # an environment variable, so that it reaches whatever a trial starts

@@ -15,9 +15,9 @@ import cloudpickle
 import pytest
 
 import mbmo
-from mbmo.workers import ending, slots
 from mbmo.workers.live.client import MAX_UNHEARD
 from mbmo.workers.live.objective import takes_trial
+from mbmo.workers.process import ending, slots
 
 SPACE, LOSS = {"x": mbmo.Real(0, 1)}, {"loss": "min"}
 

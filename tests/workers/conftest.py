@@ -1,6 +1,7 @@
 import pytest
 
-from mbmo.workers import Limits, as_workers, ending, process_tree, runner_tree
+from mbmo.workers import Limits, as_workers
+from mbmo.workers.process import ending, runner_tree, tree
 
 
 @pytest.fixture(scope="module", params=["local", "dask"])
@@ -15,7 +16,7 @@ def unhurried():
     def prepare():
         runner_tree.MAX_EXIT_SECONDS *= 20
         ending.MAX_CLEANING_SECONDS *= 20
-        process_tree.MAX_KILL_SECONDS *= 20
+        tree.MAX_KILL_SECONDS *= 20
 
     def unhurried(objective):
         objective.prepare = prepare

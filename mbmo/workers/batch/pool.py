@@ -22,7 +22,7 @@ from mbmo.workers.batch.script import CERTIFICATE, KEY, LOOPBACK, job_script
 from mbmo.workers.batch.sge import Sge
 from mbmo.workers.batch.slurm import Slurm
 from mbmo.workers.batch.system import BatchSystem
-from mbmo.workers.dask_pool import DaskPool
+from mbmo.workers.dask.pool import DaskPool
 from mbmo.workers.gpus import VISIBLE, devices, share_out
 from mbmo.workers.package import Package
 from mbmo.workers.profile import Profile

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import psutil
 
-from mbmo.workers import process_tree
+from mbmo.workers.process import tree
 
 # Those of multiprocessing, joblib and PyTorch remove their clients' shared memory once the clients have gone.
 CLEANERS = (".resource_tracker import main", "torch_shm_manager")
@@ -21,16 +21,16 @@ def terminate(pids: list[int]) -> None:
     for pid in told:
         with contextlib.suppress(OSError):
             os.kill(pid, signal.SIGTERM)
-    process_tree.wait_until(lambda: not any(map(process_tree.is_alive, told)), GRACE_SECONDS)
+    tree.wait_until(lambda: not any(map(tree.is_alive, told)), GRACE_SECONDS)
 
 
 def end(members: Callable[[], list[int]]) -> None:
     """Kill the living processes that `members` lists, each time anew."""
     cleaners = set(filter(_is_cleaner, members()))
-    process_tree.kill(lambda: [pid for pid in members() if pid not in cleaners])
+    tree.kill(lambda: [pid for pid in members() if pid not in cleaners])
     if cleaners:
-        process_tree.wait_until(lambda: not members(), MAX_CLEANING_SECONDS)
-        process_tree.kill(members)
+        tree.wait_until(lambda: not members(), MAX_CLEANING_SECONDS)
+        tree.kill(members)
 
 
 def end_session(leader: int) -> None:
@@ -41,12 +41,12 @@ def end_session(leader: int) -> None:
         for pid in psutil.pids():
             with contextlib.suppress(OSError):
                 if pid in known or os.getsid(pid) == leader:
-                    known.update(dict.fromkeys([pid, *process_tree.descendants(pid)]))
-        return list(filter(process_tree.is_alive, known))
+                    known.update(dict.fromkeys([pid, *tree.descendants(pid)]))
+        return list(filter(tree.is_alive, known))
 
     end(members)
 
 
 def _is_cleaner(pid: int) -> bool:
-    command = process_tree.command(pid)
+    command = tree.command(pid)
     return any(cleaner in command for cleaner in CLEANERS)

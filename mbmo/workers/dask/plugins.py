@@ -13,11 +13,11 @@ import psutil
 from distributed import SchedulerPlugin, WorkerPlugin, get_worker
 
 from mbmo.trials import Outcome
+from mbmo.workers.dask.relay import Route, worker_end
 from mbmo.workers.gpus import VISIBLE
-from mbmo.workers.live.dask_relay import Route, worker_end
 from mbmo.workers.package import Package
+from mbmo.workers.process.slots import Slots
 from mbmo.workers.roles import Limits
-from mbmo.workers.slots import Slots
 
 DEMAND = "mbmo-demand"  # the topic of the events in which a run tells its steward what it needs
 

@@ -41,7 +41,7 @@ class DaskWorkers:
 
     @contextmanager
     def start(self, objective: ObjectiveFunction) -> Iterator[Pool]:
-        from mbmo.workers.dask_pool import DaskPool, connected
+        from mbmo.workers.dask.pool import DaskPool, connected
 
         package = Package.of(objective, self.threads)
         with connected(self.client) as client, DaskPool(client, package, self.gpus) as pool:

@@ -18,7 +18,7 @@ from typing import Any, Self
 
 import cloudpickle
 
-from mbmo.workers.leftovers import Leftovers
+from mbmo.workers.process.leftovers import Leftovers
 
 MAX_SPARE_BYTES = (
     1_000_000  # of a definition that the objective does not refer to, with the data that it does

@@ -3,8 +3,8 @@
 import contextlib
 from typing import Any
 
-from mbmo.workers.channel import Channel
 from mbmo.workers.live.messages import Message, Verdict
+from mbmo.workers.process.channel import Channel
 
 MAX_BATCH = 500  # messages, which fit in a socket that has room
 

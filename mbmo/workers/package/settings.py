@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from mbmo.workers import script
+from mbmo.workers.package import script
 
 # How to read a module's setting, and how to restore it.
 SETTINGS: list[tuple[str, Callable[[Any], Any], Callable[[Any, Any], Any]]] = [

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Self
 
 from mbmo.errors import InputError
-from mbmo.workers import script
-from mbmo.workers.process_state import ProcessState
+from mbmo.workers.package import script
+from mbmo.workers.package.process_state import ProcessState
+from mbmo.workers.package.script import Script
+from mbmo.workers.package.settings import Settings
 from mbmo.workers.roles import ObjectiveFunction
-from mbmo.workers.script import Script
-from mbmo.workers.settings import Settings
 
 
 def pickled(value: object, name: str) -> bytes:

@@ -5,9 +5,9 @@ import os
 import signal
 from collections.abc import Callable, Collection
 
-from mbmo.workers import ending, process_tree, runner
-from mbmo.workers.channel import Channel
-from mbmo.workers.leftovers import Leftovers
+from mbmo.workers.process import ending, runner, tree
+from mbmo.workers.process.channel import Channel
+from mbmo.workers.process.leftovers import Leftovers
 from mbmo.workers.roles import ObjectiveFunction
 
 MAX_EXIT_SECONDS = 2.0
@@ -39,17 +39,17 @@ class RunnerTree:
 
     def memory_beyond(self, limit: float) -> int | None:
         """The resident bytes of the tree, if they are more than the limit."""
-        members = process_tree.descendants(os.getpid())
-        sizes = process_tree.resident_bytes(members)
+        members = tree.descendants(os.getpid())
+        sizes = tree.resident_bytes(members)
         used = sum(sizes)
         if used > limit and len(sizes) > 1:  # forks share pages, the loaded data with this process too
-            used = max(*sizes, min(used, process_tree.proportional_bytes([os.getpid(), *members])))
+            used = max(*sizes, min(used, tree.proportional_bytes([os.getpid(), *members])))
         return used if used > limit else None
 
     def let_exit(self) -> None:
         """Give an idle runner the time to end by itself."""
         self.channel.hang_up()
-        process_tree.wait_until(self.has_ended, MAX_EXIT_SECONDS)
+        tree.wait_until(self.has_ended, MAX_EXIT_SECONDS)
 
     def kill(self, gently: bool = True) -> None:
         """End the whole tree, and remove what it has left. `gently` gives the runner's descendants notice."""
@@ -61,7 +61,7 @@ class RunnerTree:
                 os.kill(self._pid, signal.SIGSTOP)
             ending.terminate(started)
         ending.end(self._members)
-        if not process_tree.LINUX:  # where orphans leave the tree, but seldom the group
+        if not tree.LINUX:  # where orphans leave the tree, but seldom the group
             with contextlib.suppress(OSError):
                 os.killpg(self._pid, signal.SIGKILL)
         self._leftovers.remove("trial", "runner")
@@ -72,4 +72,4 @@ class RunnerTree:
 
     def _members(self) -> list[int]:
         self.has_ended()
-        return process_tree.descendants(os.getpid(), skip=self._prepared.__contains__)
+        return tree.descendants(os.getpid(), skip=self._prepared.__contains__)

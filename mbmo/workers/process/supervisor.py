@@ -21,16 +21,17 @@ import numpy as np
 import psutil
 
 from mbmo.trials import Outcome, State
-from mbmo.workers import ending, process_tree, timing
-from mbmo.workers.channel import Channel
-from mbmo.workers.cpu_clock import cpu_clock
+from mbmo.workers import timing
 from mbmo.workers.gpus import has_initialised_cuda
-from mbmo.workers.leftovers import Leftovers
-from mbmo.workers.live.relay import Relay, next_order
 from mbmo.workers.package import Package
+from mbmo.workers.process import ending, tree
+from mbmo.workers.process.channel import Channel
+from mbmo.workers.process.cpu_clock import cpu_clock
+from mbmo.workers.process.leftovers import Leftovers
+from mbmo.workers.process.relay import Relay, next_order
+from mbmo.workers.process.runner import Stopped, attempt, crash, flush
+from mbmo.workers.process.runner_tree import RunnerTree
 from mbmo.workers.roles import Limits, ObjectiveFunction
-from mbmo.workers.runner import Stopped, attempt, crash, flush
-from mbmo.workers.runner_tree import RunnerTree
 
 TICK = 0.05  # seconds between looks at the runner's memory and life
 FORK_UNSAFE = "fork unsafe"
@@ -68,7 +69,7 @@ class Supervisor:
             loaded = attempt(self._package.unpack)
         if isinstance(loaded, Outcome):
             return loaded
-        self._objective, self._prepared = loaded, set(process_tree.descendants(os.getpid()))
+        self._objective, self._prepared = loaded, set(tree.descendants(os.getpid()))
         self._leftovers.keep_prepared()
         return FORK_UNSAFE if _has_fork_unsafe_threads() or has_initialised_cuda() else None
 
@@ -179,7 +180,7 @@ def _stop(*_: object) -> None:
 def main(descriptor: str, folder: str) -> None:
     driver, leftovers = Channel(socket.socket(fileno=int(descriptor))), Leftovers(Path(folder))
     cpu_clock.supervisor = me = os.getpid()
-    process_tree.adopt_orphans()
+    tree.adopt_orphans()
     exit_code = 0
     try:
         signal.signal(signal.SIGTERM, _stop)
@@ -195,9 +196,9 @@ def main(descriptor: str, folder: str) -> None:
         if driver.is_ours:  # a runner also comes this way, to end as a program does
             signal.signal(signal.SIGTERM, signal.SIG_IGN)
             flush()
-            if process_tree.descendants(me):
+            if tree.descendants(me):
                 # A cleaner that loading has started waits for this process to close its pipe.
                 os.closerange(3, os.sysconf("SC_OPEN_MAX"))
-                ending.end(lambda: list(filter(process_tree.is_alive, process_tree.descendants(me))))
+                ending.end(lambda: list(filter(tree.is_alive, tree.descendants(me))))
             leftovers.remove_all()
             os._exit(exit_code)

@@ -6,9 +6,9 @@ import resource
 import subprocess
 import threading
 
-from mbmo.workers import process_tree
+from mbmo.workers.process import tree
 
-SUPERVISOR_MODULE = "mbmo.workers.supervisor"
+SUPERVISOR_MODULE = "mbmo.workers.process.supervisor"
 MAX_READINGS = 10
 
 
@@ -53,12 +53,12 @@ class CpuClock:
     def _members(self) -> list[int]:
         me = os.getpid()
         if self.supervisor and me in (self.supervisor, self.runner):
-            return [pid for pid in process_tree.descendants(self.supervisor) if pid != me]
-        return process_tree.descendants(me, skip=self._is_worker)
+            return [pid for pid in tree.descendants(self.supervisor) if pid != me]
+        return tree.descendants(me, skip=self._is_worker)
 
     def _is_worker(self, pid: int) -> bool:
         """The workers on a local dask cluster are descendants too, and known only by their command."""
-        return not self.supervisor and (pid in self.workers or SUPERVISOR_MODULE in process_tree.command(pid))
+        return not self.supervisor and (pid in self.workers or SUPERVISOR_MODULE in tree.command(pid))
 
     def _read(self, members: list[int]) -> float:
         me, seconds = os.getpid(), 0.0
@@ -66,11 +66,11 @@ class CpuClock:
             usage = resource.getrusage(resource.RUSAGE_CHILDREN)
             seconds = usage.ru_utime + usage.ru_stime - (0 if self.supervisor else self._ended_workers)
         if self.supervisor and me in (self.supervisor, self.runner):
-            with contextlib.suppress(*process_tree.GONE):
-                seconds += process_tree.reaped_seconds(self.supervisor)
+            with contextlib.suppress(*tree.GONE):
+                seconds += tree.reaped_seconds(self.supervisor)
         for pid in members:
-            with contextlib.suppress(*process_tree.GONE):
-                seconds += process_tree.own_seconds(pid) + process_tree.reaped_seconds(pid)
+            with contextlib.suppress(*tree.GONE):
+                seconds += tree.own_seconds(pid) + tree.reaped_seconds(pid)
         return seconds
 
     def _after_fork(self) -> None:

@@ -11,7 +11,7 @@ from typing import Self
 
 import psutil
 
-from mbmo.workers import script
+from mbmo.workers.package import script
 
 FLAGS = {
     "optimize": "O",

@@ -12,16 +12,16 @@ from queue import Empty, SimpleQueue
 
 from mbmo.errors import RunError
 from mbmo.trials import Outcome, State
-from mbmo.workers import ending
-from mbmo.workers.channel import Channel
-from mbmo.workers.cpu_clock import SUPERVISOR_MODULE, cpu_clock
 from mbmo.workers.gpus import VISIBLE
-from mbmo.workers.leftovers import Leftovers
 from mbmo.workers.live.messages import Uplink, Verdict
 from mbmo.workers.package import Package
-from mbmo.workers.process_tree import wait_until
+from mbmo.workers.process import ending
+from mbmo.workers.process.channel import Channel
+from mbmo.workers.process.cpu_clock import SUPERVISOR_MODULE, cpu_clock
+from mbmo.workers.process.leftovers import Leftovers
+from mbmo.workers.process.supervisor import FORK_UNSAFE
+from mbmo.workers.process.tree import wait_until
 from mbmo.workers.roles import Limits
-from mbmo.workers.supervisor import FORK_UNSAFE
 from mbmo.workers.timing import DEFAULT_CLOCK
 
 # The paths come as arguments, since PYTHONPATH would reach whatever a trial starts.

@@ -12,11 +12,12 @@ from typing import NoReturn, TypeVar
 
 from mbmo.trials import Outcome, State
 from mbmo.trials.trial import plain
-from mbmo.workers import script, timing
-from mbmo.workers.channel import Channel
-from mbmo.workers.cpu_clock import cpu_clock
+from mbmo.workers import timing
 from mbmo.workers.live.messages import Assignment
-from mbmo.workers.live.relay import RunnerLine, next_order
+from mbmo.workers.package import script
+from mbmo.workers.process.channel import Channel
+from mbmo.workers.process.cpu_clock import cpu_clock
+from mbmo.workers.process.relay import RunnerLine, next_order
 from mbmo.workers.roles import ObjectiveFunction
 
 MAX_TEXT = 10_000  # characters of a message or a traceback

@@ -14,9 +14,9 @@ from distributed import Client
 from mbmo.errors import InputError, MbmoError, RunError
 from mbmo.space import Params
 from mbmo.trials import Outcome, State
-from mbmo.workers.dask_plugins import DEMAND, SlotsPlugin, evaluate, introduce, steward
+from mbmo.workers.dask.plugins import DEMAND, SlotsPlugin, evaluate, introduce, steward
+from mbmo.workers.dask.relay import DriverEnd, Route
 from mbmo.workers.gpus import devices, share_out
-from mbmo.workers.live.dask_relay import DriverEnd, Route
 from mbmo.workers.live.link import Link
 from mbmo.workers.package import Package, pickled
 from mbmo.workers.roles import Limits, Slot

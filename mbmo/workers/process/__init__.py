@@ -1,0 +1,1 @@
+"""Child processes that run trials under limits, for local and dask workers alike."""

@@ -19,6 +19,7 @@ from mbmo.tuning.plan import Plan
 from mbmo.tuning.remeasuring import Remeasuring
 from mbmo.tuning.sinks import FirstRun
 from mbmo.workers import Limits, Pool, Slot
+from mbmo.workers.live.trial import ReportError
 
 logger = logging.getLogger("mbmo")
 
@@ -177,6 +178,9 @@ class Loop:
     def _record(self, trial: Trial, outcome: Outcome) -> None:
         self._own_trials -= 1
         try:
+            kind, _, complaint = outcome.message.partition(": ")
+            if kind == ReportError.__name__:
+                raise InputError(complaint)
             self._study.record(trial, outcome)
         except InputError as error:
             if not self._study.counts[State.OK]:

@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
 import cloudpickle
+import numpy as np
 import pytest
 
 import mbmo
@@ -268,6 +269,21 @@ def test_a_malformed_report_raises_in_the_objective(arguments, complaint):
     assert len(tune(train, mbmo.InDriver(), budget=1).trials[0].curve) == 1
 
 
+def test_a_wrong_use_of_report_ends_the_run_with_its_first_trial(killable):
+    study = mbmo.Study(SPACE, LOSS)
+    with pytest.raises(mbmo.InputError, match=r"^a report's step must be a whole number.*got 0\.5"):
+        mbmo.run(study, lambda params, trial: trial.report(0.5, 1), budget=30, workers=killable)
+    assert [trial.state for trial in study.trials] == ["lost"]
+
+
+def test_a_step_may_be_a_whole_number_of_any_type():
+    def train(params, trial):
+        for step in (1.0, np.float32(2), np.int8(3)):
+            trial.report(step, 0.5)
+
+    assert list(tune(train, mbmo.InDriver(), budget=1).trials[0].curve.steps) == [1, 2, 3]
+
+
 def test_an_error_of_the_study_is_not_blamed_on_the_trial(workers):
     study = Listening(lambda trial: 1 / 0)
     with pytest.raises(ZeroDivisionError):
@@ -275,7 +291,8 @@ def test_an_error_of_the_study_is_not_blamed_on_the_trial(workers):
     assert [trial.state for trial in study.trials] == ["lost"]
 
 
-def test_a_pool_that_pickles_gets_the_reports_with_the_result():
+@pytest.mark.parametrize("waits", [False, True])
+def test_a_pool_that_pickles_gets_the_reports_with_the_result(waits):
     class Pickling(Threads):
         def submit(self, params, limits, slot):
             self.objective, params = pickle.loads(cloudpickle.dumps((self.objective, params)))
@@ -288,6 +305,7 @@ def test_a_pool_that_pickles_gets_the_reports_with_the_result():
                 break
         return {"note": trial.number}
 
+    train.waits_for_verdicts = waits
     trial = tune(train, Pickling(), budget=2, max_steps=4).trials[1]
     assert (list(trial.curve.steps), trial.extras) == ([1, 2, 3, 4], {"note": 1})
 

@@ -29,6 +29,9 @@ class TrialInfo:
     number: int
     folder: Path | None  # None for a temporary one
     last_step: int | None
+    resumable: bool = False
+    resume_step: int = 0
+    resume_seconds: float = 0.0  # of training, up to that step
 
 
 class Line(Protocol):

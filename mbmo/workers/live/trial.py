@@ -11,12 +11,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from mbmo.errors import InputError, is_number, require_count
+from mbmo.errors import InputError, is_number
 from mbmo.space import Params
 from mbmo.workers.live.client import StopClient
 from mbmo.workers.live.messages import Line, TrialInfo
 from mbmo.workers.package import pickled
 from mbmo.workers.stopwatch import Stopwatch
+
+
+class ReportError(InputError):
+    """A wrong use of `report`. It is a mistake in the program, so it ends a run that has no result yet."""
 
 
 class LiveTrial:
@@ -30,6 +34,13 @@ class LiveTrial:
         The trial's number in the study.
     params : dict
         Its configuration.
+    resumable : bool
+        Whether the study may pause the trial and continue it later. If so, save a checkpoint in `folder` before
+        each report.
+    resume_step : int
+        The step whose checkpoint the training carries on from, or 0 for a fresh training.
+    resume_seconds : float
+        The training time up to `resume_step`. You need it only if you measure the seconds yourself.
 
     Examples
     --------
@@ -47,10 +58,13 @@ class LiveTrial:
 
     def __init__(self, params: Params, info: TrialInfo, line: Line | None, always_wait: bool = False) -> None:
         self.number, self.params = info.number, dict(params)
+        self.resumable, self.resume_step = info.resumable, info.resume_step
+        self.resume_seconds = info.resume_seconds
         self.stopwatch = Stopwatch()
         self._info, self._folder = info, info.folder
         self._client = StopClient(line, always_wait) if line else None
-        self._last_step = math.inf if always_wait or info.last_step is None else info.last_step
+        self._last_step = math.inf if info.last_step is None else info.last_step
+        self._always_wait = always_wait
         self._step = -1
         self._owner, self._lock = os.getpid(), threading.Lock()
 
@@ -64,33 +78,48 @@ class LiveTrial:
         self._folder.mkdir(parents=True, exist_ok=True)
         return self._folder
 
-    def report(self, step: int, values: Any, seconds: float | None = None) -> None:
+    def report(self, step: float, values: Any, seconds: float | None = None) -> None:
         """Record the values at a step of the training. Each report is a candidate for the Pareto front.
 
         Parameters
         ----------
         step : int
-            The epoch, the number of trees or the like. It must not be negative, or below the last step reported.
+            The epoch, the number of trees or the like: a whole number, such as 3 or 3.0. It must not be
+            negative, or below the last step reported.
         values : dict or float
-            A number for each objective and constraint, and any other keys to keep. A `cost=True` objective may be
-            left out, and is then `seconds`. If only one number is needed, it may be given without a dict.
+            The objectives and constraints that are known at this step, and any other keys to keep. A `cost=True`
+            objective that is left out is `seconds`. If only one number is needed, it may be given without a dict.
         seconds : float, default=None
-            The training time so far. By default it is the time in `timed` blocks if there have been any. Otherwise
-            it is the wall time since the objective was called, without the time in `report` and `should_stop`.
+            The training time since the very first step, so including `resume_seconds`. By default it counts the
+            time in `timed` blocks if there have been any. Otherwise it counts the objective's wall time, without
+            the time in `report` and `should_stop`.
         """
         if os.getpid() != self._owner:
             return
         with self._lock, self.stopwatch.paused:
             if not self._client:
                 return
-            if type(step) is not int or step < max(self._step, 0):
-                require_count("a report's step", step, minimum=max(self._step, 0))
+            step = self._checked(step)
             if seconds is None:
-                seconds = self.stopwatch.seconds()
+                seconds = self.resume_seconds + self.stopwatch.seconds()
             elif not (is_number(seconds) and seconds >= 0):
-                raise InputError(f"a report's seconds must be a number, at least 0; got {seconds!r}")
-            self._client.report(int(step), float(seconds), _packed(values))
+                raise ReportError(f"a report's seconds must be a number, at least 0; got {seconds!r}")
+            self._client.report(step, float(seconds), _packed(values))
             self._step = step
+
+    def _checked(self, step: Any) -> int:
+        if type(step) is not int:
+            step = _off_device(step)
+            step = int(step) if is_number(step) and step == int(step) else step
+        if type(step) is not int or step < max(self._step, 0):
+            minimum = max(self._step, 0)
+            raise ReportError(f"a report's step must be a whole number of at least {minimum}; got {step!r}")
+        if step < self.resume_step:
+            raise ReportError(
+                f"trial {self.number} was to carry on after step {self.resume_step}, but it reported step {step}. "
+                "With resumable=True, load the checkpoint of trial.resume_step and go on from there"
+            )
+        return step
 
     def should_stop(self) -> bool:
         """Ask whether to end the training now. Call it after each report, or at any other time.
@@ -103,7 +132,10 @@ class LiveTrial:
         if os.getpid() != self._owner:
             return False
         with self._lock, self.stopwatch.paused:
-            return not self._client or self._step >= self._last_step or self._client.should_stop()
+            is_complete = self._step >= self._last_step
+            if not self._client or (is_complete and not self._always_wait):
+                return True
+            return self._client.should_stop() or is_complete
 
     def close(self) -> None:
         if os.getpid() == self._owner:
@@ -130,7 +162,10 @@ def _packed(values: Any) -> bytes:
     try:
         return pickle.dumps(_off_device(values), pickle.HIGHEST_PROTOCOL)
     except Exception:
-        return pickled(values, "a report")
+        try:
+            return pickled(values, "a report")
+        except InputError as error:
+            raise ReportError(str(error)) from error
 
 
 def _off_device(value: Any) -> Any:

@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, ClassVar, Self, TypeAlias, cast
 
 import numpy as np
@@ -13,13 +12,12 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from mbmo_solvers.checks import FLAG, NON_NEGATIVE, NONE, Rule, encode_classes, word
-from mbmo_solvers.kernel import Array, Matrix, stack
+from mbmo_solvers.kernel import Array, Matrix
 from mbmo_solvers.svm.base import KernelMachine
 from mbmo_solvers.svm.calibration import Sigmoids, cross_validated_sigmoids
 from mbmo_solvers.svm.examples import Examples
 from mbmo_solvers.svm.model import Expansion, Solution
 from mbmo_solvers.svm.one_vs_one import Pairs, class_scores
-from mbmo_solvers.svm.small_pairs import MIN_CLASSES, Objective, solve_small_pairs
 from mbmo_solvers.threads import ONE_THREAD, Threads
 
 ClassWeight: TypeAlias = Mapping[Any, float] | str | None
@@ -51,16 +49,6 @@ class KernelSVM(ClassifierMixin, KernelMachine):
         self, pairs: Pairs, rng: np.random.Generator, threads: Threads
     ) -> tuple[Matrix, dict[int, Solution]]:
         """Return the candidate basis vectors, and a solution on them by the number of each pair."""
-
-    @abstractmethod
-    def _objective(self) -> Objective | None:
-        """What to solve in small pairs of many classes, or None to leave them to `_solve_pairs`."""
-
-    @classmethod
-    def warm_up(cls) -> None:
-        super().warm_up()
-        labels = np.arange(2 * MIN_CLASSES) // 2
-        cls().fit(labels[:, None], labels).predict([[0]])
 
     def decision_function(self, X: Matrix) -> Array:
         """Compute the scores by which `predict` decides.
@@ -167,14 +155,8 @@ class KernelSVM(ClassifierMixin, KernelMachine):
         self, examples: Examples, rng: np.random.Generator, threads: Threads
     ) -> tuple[Matrix, Solution]:
         pairs = Pairs(examples, len(self.classes_))
-        objective = self._objective()
-        small = solve_small_pairs(pairs, self.gamma_, objective, threads) if objective else {}
-        pairs.numbers = [number for number in pairs.numbers if number not in small]
-        candidates, others = self._solve_pairs(pairs, rng, threads) if pairs.numbers else (examples.X, {})
-        if small and candidates is not examples.X:
-            candidates = stack([examples.X, candidates])
-            others = {number: replace(s, support=s.support + len(examples)) for number, s in others.items()}
-        return candidates, pairs.merge(small | others)
+        candidates, solutions = self._solve_pairs(pairs, rng, threads) if pairs.numbers else (examples.X, {})
+        return candidates, pairs.merge(solutions)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "coef_by_pair_" in state:  # stored by the first release

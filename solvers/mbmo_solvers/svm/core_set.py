@@ -21,7 +21,6 @@ from mbmo_solvers.svm.classifier import SupportVectorSolver, UnweightedSolver
 from mbmo_solvers.svm.dual import step_budget
 from mbmo_solvers.svm.examples import Examples
 from mbmo_solvers.svm.model import Solution
-from mbmo_solvers.svm.small_pairs import Objective
 from mbmo_solvers.threads import Threads
 
 BATCH = 60  # candidates, half from each class
@@ -122,9 +121,6 @@ class CoreSetSolver(UnweightedSolver, SupportVectorSolver):
         self.cache_size = cache_size
         self.random_state = random_state
         self.probability = probability
-
-    def _objective(self) -> Objective:
-        return Objective(float(self.C), is_squared=True)
 
     def _solve(self, pair: Examples, rng: np.random.Generator, threads: Threads) -> Solution:
         X, y = pair.X, pair.y

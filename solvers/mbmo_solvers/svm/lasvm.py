@@ -11,7 +11,6 @@ from mbmo_solvers.svm.classifier import ClassWeight, SupportVectorSolver
 from mbmo_solvers.svm.dual import Dual, extremes, pair_step, step_budget
 from mbmo_solvers.svm.examples import Examples
 from mbmo_solvers.svm.model import Solution
-from mbmo_solvers.svm.small_pairs import Objective
 from mbmo_solvers.threads import Threads
 
 _BLOCK = 128  # rows whose kernel values are computed together, ahead of their turn
@@ -66,9 +65,6 @@ class LASVM(SupportVectorSolver):
         self.probability = probability
         self.epochs = epochs
         self.fit_intercept = fit_intercept
-
-    def _objective(self) -> Objective:
-        return Objective(float(self.C), float(self.tol), has_free_bias=bool(self.fit_intercept))
 
     def _solve(self, pair: Examples, rng: np.random.Generator, threads: Threads) -> Solution:
         X, y = pair.X, pair.y

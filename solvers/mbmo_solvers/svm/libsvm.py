@@ -68,9 +68,6 @@ class LibSVM(UnweightedSolver):
         self.class_weight = class_weight
         self.probability = probability
 
-    def _objective(self) -> None:
-        return None
-
     def _solve_pairs(
         self, pairs: Pairs, rng: np.random.Generator, threads: Threads
     ) -> tuple[Matrix, dict[int, Solution]]:

@@ -13,7 +13,6 @@ from mbmo_solvers.svm.classifier import ClassWeight, KernelSVM
 from mbmo_solvers.svm.examples import Examples
 from mbmo_solvers.svm.model import Solution
 from mbmo_solvers.svm.one_vs_one import Pairs
-from mbmo_solvers.svm.small_pairs import Objective
 from mbmo_solvers.threads import Threads
 
 _FULL_EPOCH_EVERY = 5
@@ -65,9 +64,6 @@ class LLSVM(KernelSVM):
         self.random_state = random_state
         self.class_weight = class_weight
         self.probability = probability
-
-    def _objective(self) -> Objective:
-        return Objective(float(self.C))
 
     def _solve_pairs(
         self, pairs: Pairs, rng: np.random.Generator, threads: Threads

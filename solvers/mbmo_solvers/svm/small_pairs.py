@@ -1,10 +1,9 @@
-"""With many classes, the small pairs are solved exactly, thousands in one call.
+"""SMO's steps on the small pairs of many classes, thousands of pairs in one compiled call.
 
-On a few hundred rows no approximation saves anything, and setting one up for each pair would take far longer.
+Each such pair is a single block. Setting it up from Python would take far longer than solving it.
 """
 
 from itertools import combinations_with_replacement
-from typing import NamedTuple
 
 import numpy as np
 
@@ -22,17 +21,8 @@ _GROUP_ROWS = 384  # Small classes share their matrix products, in groups of abo
 _MAX_STEPS = 10**7
 
 
-class Objective(NamedTuple):
-    """The problem that a solver approaches."""
-
-    C: float
-    tol: float = 1e-3
-    has_free_bias: bool = False
-    is_squared: bool = False  # the squared hinge loss, with a regularised bias
-
-
 def solve_small_pairs(
-    pairs: Pairs, gamma: float, objective: Objective, threads: Threads
+    pairs: Pairs, gamma: float, C: float, tol: float, threads: Threads
 ) -> dict[int, Solution]:
     """Solutions on the examples' rows, by the number of each small pair."""
     numbers = np.array(pairs.numbers, np.intp)
@@ -60,12 +50,12 @@ def solve_small_pairs(
         bias, converged = np.empty(len(own)), np.empty(len(own), bool)
         problem = (
             kernel(some, some),
-            pairs.examples.weights[rows],
+            C * pairs.examples.weights[rows],
             starts,
             pairs.earlier[own],
             pairs.later[own],
         )
-        _solve_all(*problem, objective, (ends, support, beta, bias, converged))
+        _solve_all(*problem, tol, (ends, support, beta, bias, converged))
         support = rows[support[: ends[-1]]]
         found = zip(*(part.tolist() for part in (own, ends[:-1], ends[1:], bias, converged)), strict=True)
         return {number: Solution(support[a:b], beta[a:b], *rest) for number, a, b, *rest in found}
@@ -77,11 +67,11 @@ def solve_small_pairs(
 @compiled
 def _solve_all(
     K: Array,
-    weights: Array,
+    bounds: Array,
     starts: Array,
     earlier: Array,
     later: Array,
-    objective: Objective,
+    tol: float,
     results: tuple[Array, Array, Array, Array, Array],
 ) -> None:
     """K's rows are sorted by class, and each class begins at its entry of `starts`."""
@@ -90,26 +80,15 @@ def _solve_all(
         first, second = starts[earlier[pair]], starts[later[pair]]
         negatives = starts[earlier[pair] + 1] - first
         size = negatives + starts[later[pair] + 1] - second
-        # One more variable has no kernel values. Without a free bias it is unbounded, and takes up Σβ.
-        y, lo, hi, Q = (
-            np.zeros(size + 1),
-            np.zeros(size + 1),
-            np.zeros(size + 1),
-            np.zeros((size + 1, size + 1)),
-        )
-        if not objective.has_free_bias:
-            lo[size], hi[size] = -np.inf, np.inf
+        y, lo, hi, Q = np.empty(size), np.empty(size), np.empty(size), np.empty((size, size))
         second -= negatives
         for i in range(size):
             row = i + (first if i < negatives else second)
-            bound = np.inf if objective.is_squared else objective.C * weights[row]
-            y[i], lo[i], hi[i] = (-1.0, -bound, 0.0) if i < negatives else (1.0, 0.0, bound)
+            y[i], lo[i], hi[i] = (-1.0, -bounds[row], 0.0) if i < negatives else (1.0, 0.0, bounds[row])
             for j in range(size):
-                Q[i, j] = K[row, j + (first if j < negatives else second)] + objective.is_squared
-            Q[i, i] += objective.is_squared / objective.C
-        beta = np.zeros(size + 1)
-        middle, converged[pair] = _solve_one(Q, y, Dual(beta, np.zeros(size + 1), lo, hi), objective.tol)
-        bias[pair] = middle if objective.has_free_bias else -beta[size] * objective.is_squared
+                Q[i, j] = K[row, j + (first if j < negatives else second)]
+        beta = np.zeros(size)
+        bias[pair], converged[pair] = _solve_one(Q, y, Dual(beta, np.zeros(size), lo, hi), tol)
         end = ends[pair]
         for i in range(size):
             support[end], coefficients[end] = i + (first if i < negatives else second), beta[i]

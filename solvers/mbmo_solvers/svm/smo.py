@@ -13,7 +13,8 @@ from mbmo_solvers.svm.classifier import ClassWeight, SupportVectorSolver
 from mbmo_solvers.svm.decomposition import solve
 from mbmo_solvers.svm.examples import Examples
 from mbmo_solvers.svm.model import Solution
-from mbmo_solvers.svm.small_pairs import Objective
+from mbmo_solvers.svm.one_vs_one import Pairs
+from mbmo_solvers.svm.small_pairs import MIN_CLASSES, solve_small_pairs
 from mbmo_solvers.threads import Threads
 
 _NARROW_AND_WIDE = (2, 100)  # columns: the solver treats the two kinds of rows differently
@@ -97,8 +98,19 @@ class SMO(SupportVectorSolver):
         self.probability = probability
         self.n_jobs = n_jobs
 
-    def _objective(self) -> Objective:
-        return Objective(float(self.C), float(self.tol), has_free_bias=True)
+    @classmethod
+    def warm_up(cls) -> None:
+        super().warm_up()
+        labels = np.arange(2 * MIN_CLASSES) // 2
+        cls().fit(labels[:, None], labels).predict([[0]])
+
+    def _solve_pairs(
+        self, pairs: Pairs, rng: np.random.Generator, threads: Threads
+    ) -> tuple[Matrix, dict[int, Solution]]:
+        small = solve_small_pairs(pairs, self.gamma_, float(self.C), float(self.tol), threads)
+        pairs.numbers = [number for number in pairs.numbers if number not in small]
+        rows, large = super()._solve_pairs(pairs, rng, threads)
+        return rows, small | large
 
     def _solve(self, pair: Examples, rng: np.random.Generator, threads: Threads) -> Solution:
         points, bounds = embed(pair.X, self.gamma_, centre_of(pair.X)), float(self.C) * pair.weights * pair.y

@@ -21,7 +21,6 @@ from mbmo_solvers.svm.examples import Examples
 from mbmo_solvers.svm.learned_basis import LearnedBasis
 from mbmo_solvers.svm.model import Solution
 from mbmo_solvers.svm.one_vs_one import Pairs
-from mbmo_solvers.svm.small_pairs import Objective
 from mbmo_solvers.threads import Threads
 
 _IDLE_ROUNDS = 5  # after which a cut without weight is dropped
@@ -110,9 +109,6 @@ class SVMPerf(KernelSVM):
         self.random_state = random_state
         self.class_weight = class_weight
         self.probability = probability
-
-    def _objective(self) -> Objective:
-        return Objective(float(self.C))
 
     def _solve_pairs(
         self, pairs: Pairs, rng: np.random.Generator, threads: Threads

@@ -82,13 +82,13 @@ def summary(study: Results) -> str:
     counts = ", ".join(f"{states[state]} {state}" for state in State if states[state] and state != State.LOST)
     parts = [f"{study.clock:.0f} s", counts + (f", {repeats} repeat{'s' * (repeats > 1)}" if repeats else "")]
     if front := study.front:
-        objectives = study.goals.objectives
-        best = {
-            name: o.sign * min(o.sign * trial.values[name] for trial in front)
-            for name, o in objectives.items()
-        }
-        parts += [
-            f"front of {len(front)}",
-            "best " + ", ".join(f"{name} {float(f'{v:.3g}'):g}" for name, v in best.items()),
-        ]
+        parts += [f"front of {len(front)}", _best(study)]
     return " | ".join(filter(None, parts))
+
+
+def _best(study: Results) -> str:
+    """All values are those of one trial, the best in the main objective."""
+    trial = study.pick(study.goals.main)
+    values = {name: f"{name} {float(f'{value:.3g}'):g}" for name, value in study.estimate(trial).items()}
+    main = values.pop(study.goals.main)
+    return f"best {main} ({', '.join([f'trial {trial.number}', *values.values()])})"

@@ -100,7 +100,7 @@ def test_progress_shows_the_best_report_of_a_running_trial():
     (trial,) = study.ask()
     for step, error in enumerate([0.5, 0.25, 0.75]):
         study.report(trial, step, error)
-    assert summary(study).endswith("1 running | front of 1 | best error 0.25")
+    assert summary(study).endswith("1 running | front of 1 | best error 0.25 (trial 0)")
 
 
 def test_a_run_has_not_stalled_while_early_steps_improve_the_front():

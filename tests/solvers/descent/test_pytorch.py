@@ -1,3 +1,4 @@
+import contextlib
 import copy
 import io
 import random
@@ -138,6 +139,40 @@ def test_after_a_jump_batch_norm_has_the_statistics_of_the_new_weights():
     torch.optim.swa_utils.update_bn(X.split(20), expected := copy.deepcopy(model))
     assert_close([norm.running_mean, norm.running_var], [expected[1].running_mean, expected[1].running_var])
     assert norm.running_mean is buffer and norm.momentum == 0.1 and norm.num_batches_tracked == 6
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::torch.jit.TracerWarning")
+@pytest.mark.parametrize("how", ["script", "trace"])
+def test_a_compiled_model_jumps_like_the_plain_one(how):
+    plain, model = (
+        network(nn.BatchNorm1d(6), nn.Linear(6, 6), nn.BatchNorm1d(6, momentum=0.3)) for _ in "ab"
+    )
+    compiled = torch.jit.script(model) if how == "script" else torch.jit.trace(model, X, check_trace=False)
+    compiled.load_state_dict(plain.state_dict())  # Tracing has run it once.
+    assert Training(compiled).run(1).search.steps == Training(plain).run(1).search.steps == [3]
+    assert_close(compiled.state_dict(), plain.state_dict())
+
+
+def test_it_jumps_under_autocast_and_the_training_goes_on():
+    def trained(block):
+        model = network().float()
+        optimizer = optim.SGD(model.parameters(), 0.01)
+
+        @torch.autocast("cpu")
+        def loss():
+            return (model(X.float()).float() - Y).square().mean()
+
+        with block:
+            search = TorchLineSearch(optimizer, model, loss, LineSearch(interval=1))
+            for _ in range(3):
+                optimizer.zero_grad()
+                loss().backward()
+                optimizer.step()
+                search.step()
+        assert max(search.steps) > 1
+        return model.state_dict()
+
+    assert_close(trained(torch.autocast("cpu")), trained(contextlib.nullcontext()), rtol=0, atol=0)
 
 
 def test_batch_norm_that_the_loss_puts_in_eval_mode_keeps_its_statistics():

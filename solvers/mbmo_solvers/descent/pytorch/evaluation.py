@@ -1,7 +1,7 @@
 """A model's training loss as a function of its weights alone, which leaves no trace in the training."""
 
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, NoReturn
@@ -16,9 +16,12 @@ _BATCH_NORMS = (torch.nn.BatchNorm1d, torch.nn.BatchNorm2d, torch.nn.BatchNorm3d
 _SEED = 0
 
 
+Statistics = dict[torch.nn.Module, torch.Tensor]  # of each normalising layer: its running mean and variance
+
+
 @dataclass(slots=True)
 class MeasuredPoint(Point):
-    statistics: list[torch.Tensor]
+    statistics: Statistics
 
 
 @dataclass
@@ -32,24 +35,58 @@ class ModelObjective(Objective):
 
     def at(self, weights: Floats, rows: Rows | None = None) -> MeasuredPoint:
         self.parameters.weights = weights
-        with torch.no_grad(), _same_random_numbers(self.model), _scratch_state(self.model):
-            loss = self.loss()
-            measured = _statistics(self.model)
+        loss, measured = self._measure()
         try:
             return MeasuredPoint(weights, float(loss), no_gradient, measured)
         except (TypeError, ValueError, RuntimeError) as error:
             raise TypeError(f"loss must return one number, the mean loss; got {loss!r}") from error
 
     def settle_at(self, point: Point) -> None:
-        """Give the model these weights, and the batch-norm statistics that belong to them."""
+        """Give the model these weights, and the running statistics that belong to them."""
         assert isinstance(point, MeasuredPoint)
         self.parameters.weights = point.weights
-        for buffer, value in zip(_statistics(self.model), point.statistics, strict=True):
-            buffer.copy_(value)
+        for layer, (mean, variance) in self._without_the_past(point.statistics).items():
+            layer.running_mean.copy_(mean)
+            layer.running_var.copy_(variance)
+
+    def _measure(self, zeroed: Iterable[torch.nn.Module] = ()) -> tuple[Any, Statistics]:
+        with torch.no_grad(), _fresh_casts(), _same_random_numbers(self.model), _scratch_state(self.model):
+            for layer in zeroed:
+                layer.running_mean.zero_()
+                layer.running_var.zero_()
+            return self.loss(), _statistics(self.model)
+
+    def _without_the_past(self, measured: Statistics) -> Statistics:
+        """Remove the old weights' share from layers whose momentum cannot be switched off, as in TorchScript.
+
+        Such a layer measures a·old + (1 − a)·new. A second pass that starts from zero reveals a.
+        """
+        old = _statistics(self.model)
+        mixed = [
+            layer
+            for layer in old
+            if not isinstance(layer, _BATCH_NORMS) and not torch.equal(measured[layer], old[layer])
+        ]
+        _, from_zero = self._measure(mixed) if mixed else (None, {})
+        for layer in mixed:
+            # The variances give a, because their sum cannot cancel out.
+            old_share = (measured[layer] - from_zero[layer])[1].sum() / old[layer][1].sum()
+            from_zero[layer] /= 1 - old_share.nan_to_num()
+        return measured | {layer: from_zero[layer] for layer in mixed}
 
 
 def no_gradient() -> NoReturn:
     raise AssertionError("The search needs no gradient.")
+
+
+@contextmanager
+def _fresh_casts() -> Iterator[None]:
+    """Autocast keeps its copies of the weights until its outermost block ends, even if the weights change."""
+    torch.clear_autocast_cache()
+    try:
+        yield
+    finally:
+        torch.clear_autocast_cache()
 
 
 @contextmanager
@@ -93,5 +130,10 @@ def _batch_norms(model: torch.nn.Module) -> list[Any]:
     return [each for each in model.modules() if isinstance(each, _BATCH_NORMS) and each.track_running_stats]
 
 
-def _statistics(model: torch.nn.Module) -> list[torch.Tensor]:
-    return [buffer for norm in _batch_norms(model) for buffer in (norm.running_mean, norm.running_var)]
+def _statistics(model: torch.nn.Module) -> Statistics:
+    """Layers are recognised by their buffers, since scripted, traced and exported ones lose their class."""
+    return {
+        layer: torch.stack([layer.running_mean, layer.running_var])
+        for layer in model.modules()
+        if {"running_mean", "running_var"} <= dict(layer.named_buffers(recurse=False)).keys()
+    }

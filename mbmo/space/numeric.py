@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from mbmo.arrays import Array
-from mbmo.errors import is_number, require
+from mbmo.errors import InputError, is_number, require
 
 
 @dataclass(frozen=True)
@@ -93,9 +93,9 @@ class Real:
         require(inside, name, f"a number from {self.low} to {self.high}", value)
         if self.step is None:
             return float(value)
-        level = (value - self.low) / self.step
-        require(abs(level - round(level)) < 1e-6, name, f"{self.low} plus a multiple of {self.step}", value)
-        return self._value_at(round(level))
+        if (level := self._level_of(value)) is None:
+            raise InputError(f"{name} must be {self.low} plus a multiple of {self.step}; got {value!r}")
+        return self._value_at(level)
 
     def encode(self, values: Sequence[float] | Array) -> Array:
         start, end = self._ends
@@ -113,7 +113,7 @@ class Real:
     def decode_all(self, units: Array) -> list[float]:
         """`decode` in bulk."""
         if self.step is not None:
-            return list(map(self._value_at, self._levels(units).astype(np.int64).tolist()))
+            return list(map(self._value_at, map(int, self._levels(units).tolist())))
         values = self._stretch(units).clip(self.low, self.high)
         return list(np.where(units <= 0, self.low, np.where(units >= 1, self.high, values)).tolist())
 
@@ -156,7 +156,13 @@ class Real:
 
     def _levels(self, units: Array) -> Array:
         assert self.step is not None
-        return np.clip(np.rint((self._stretch(units) - self.low) / self.step), 0, self._last_level)
+        return np.clip(np.rint((self._stretch(units) - self.low) / self.step), 0, float(self._last_level))
+
+    def _level_of(self, value: float) -> int | None:
+        """None for a value between two levels."""
+        assert self.step is not None
+        level = (value - self.low) / self.step
+        return round(level) if abs(level - round(level)) < 1e-6 else None
 
     def _value_at(self, level: int) -> float:
         # In decimal, so that three steps of 0.1 give 0.3.
@@ -186,9 +192,23 @@ class Integer(Real):
     def __post_init__(self) -> None:
         for name in ("low", "high", "step"):
             value = getattr(self, name)
-            exact = is_number(value) and value == int(value) and abs(value) <= 2**53
-            require(exact, f"Integer's {name}", "a whole number within ±2⁵³", value)
+            whole = is_number(value) and value == int(value)
+            require(whole, f"Integer's {name}", "a whole number", value)
         super().__post_init__()
+        is_distinct = float(self.low) < float(self.high)  # the search works in floats
+        require(is_distinct, "Integer's high", f"above low ({self.low}) as a float too", self.high)
+
+    # Levels are counted in integers, since floats skip some beyond 2⁵³, as in a range of seeds.
+
+    @cached_property
+    def _last_level(self) -> int:
+        return (int(self.high) - int(self.low)) // int(self.step)
+
+    def _level_of(self, value: float) -> int | None:
+        if value != int(value):
+            return super()._level_of(value)
+        level, rest = divmod(int(value) - int(self.low), int(self.step))
+        return None if rest else level
 
     def _value_at(self, level: int) -> int:
-        return int(self.low) + level * int(self.step)
+        return int(self.low) + min(level, self._last_level) * int(self.step)

@@ -114,6 +114,22 @@ def test_parameters_that_depend_on_other_values_are_searched(objective):
     assert np.median([hits(seed) for seed in range(3)]) >= 10  # by chance, at most two
 
 
+@pytest.mark.parametrize(
+    ("low", "high", "log"), [(0, 2**63 - 1, False), (-(2**63), 2**64 - 1, False), (1, 2**63 - 1, True)]
+)
+def test_huge_ranges_of_integers_are_searched_and_stored_as_used(low, high, log):
+    used = []
+
+    def objective(trial):
+        used.append(trial.suggest_int("seed", low, high, log=log))
+        return -used[-1] / high
+
+    study = optuna.create_study(sampler=mbmo.OptunaSampler(seed=0))
+    study.optimize(objective, n_trials=15)
+    assert 0.99 * high < max(used) <= high and min(used) >= low
+    assert [trial.params["seed"] for trial in mbmo.from_optuna(study).trials] == used
+
+
 def test_a_range_that_is_edited_keeps_the_meaning_of_earlier_trials():
     study = optuna.create_study(sampler=mbmo.OptunaSampler(seed=0))
     study.optimize(lambda trial: (trial.suggest_float("x", 0, 1) - 0.7) ** 2, n_trials=10)

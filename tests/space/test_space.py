@@ -139,3 +139,11 @@ def test_a_latin_hypercube_has_a_point_in_every_slice(rng):
 def test_malformed_input_is_named(build, message):
     with pytest.raises(InputError, match=message):
         build()
+
+
+def test_integers_beyond_the_precision_of_floats_stay_exact():
+    seeds = Integer(1, 2**64 - 1, step=2)
+    assert seeds.decode_all(np.array([0.0, 1.0])) == [seeds.decode(0), seeds.decode(1)] == [1, 2**64 - 1]
+    assert seeds.check("seed", 2**63 + 1) == 2**63 + 1
+    with pytest.raises(InputError, match="plus a multiple of 2"):
+        seeds.check("seed", 2**63 + 2)

@@ -11,7 +11,7 @@ from optuna.samplers import BaseSampler, RandomSampler
 from optuna.trial import FrozenTrial, TrialState
 
 from mbmo.errors import InputError, require_count
-from mbmo.integrations.optuna.spaces import ObservedSpace, observed_space, parameter_of
+from mbmo.integrations.optuna.spaces import ObservedSpace, observed_space, parameter_of, storable
 from mbmo.integrations.optuna.studies import constraints_of, outcome_of
 from mbmo.methods import Method, as_method
 from mbmo.space import Params
@@ -100,7 +100,11 @@ class OptunaSampler(BaseSampler):
             self._mirror.catch_up(trials)
             params = self._mirror.propose(trial.number)
             self._positions[study.study_name, trial.number] = self._mirror.positions(params)
-            return {name: value for name, value in params.items() if name not in space.dependent}
+            return {
+                name: storable(value, search_space[name])
+                for name, value in params.items()
+                if name not in space.dependent
+            }
 
     def sample_independent(
         self, study: optuna.Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
@@ -109,7 +113,7 @@ class OptunaSampler(BaseSampler):
         position = self._positions.get((study.study_name, trial.number), {}).get(param_name)
         if position is None:
             return self._random.sample_independent(study, trial, param_name, param_distribution)
-        return parameter_of(param_distribution).decode(position)
+        return storable(parameter_of(param_distribution).decode(position), param_distribution)
 
     def after_trial(self, study: optuna.Study, trial: FrozenTrial, state: TrialState, values: Any) -> None:
         self._positions.pop((study.study_name, trial.number), None)

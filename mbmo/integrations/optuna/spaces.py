@@ -1,5 +1,6 @@
 """The space that Optuna's trials reveal, since an objective defines its own as it runs."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -73,6 +74,15 @@ def parameter_of(distribution: BaseDistribution, when: Mapping[str, Any] | None 
             distribution.low, distribution.high, log=distribution.log, step=distribution.step, when=when
         )
     return Real(distribution.low, distribution.high, log=distribution.log, step=distribution.step, when=when)
+
+
+def storable(value: Any, distribution: BaseDistribution) -> Any:
+    """Optuna stores integers as floats. Beyond 2⁵³ it would record another value than the objective got."""
+    if not isinstance(distribution, IntDistribution):
+        return value
+    nearest = float(value)
+    candidates = nearest, math.nextafter(nearest, -math.inf), math.nextafter(nearest, math.inf)
+    return next((int(each) for each in candidates if distribution.low <= each <= distribution.high), value)
 
 
 def _condition(

@@ -40,6 +40,10 @@ class Digests:
         self._cyclic.clear()
         return _hashed(self._text(value).encode())
 
+    def met(self) -> list[Any]:
+        """The objects that the digests so far were made of."""
+        return [value for value, _ in [*self._known.values(), *self._cyclic.values()]]
+
     def _text(self, value: Any) -> str:
         if type(value) in SCALARS or isinstance(value, PurePath):
             return repr(value)

@@ -83,10 +83,6 @@ def _ridge_arguments(settings: Params) -> Params:
 
 
 def _logistic_arguments(settings: Params) -> Params:
-    from sklearn.linear_model import LogisticRegression
-
-    if hasattr(LogisticRegression(), "alpha"):  # from scikit-learn 1.10 on
-        return _ridge_arguments(settings)
     return {"C": 1 / settings["penalty"], "max_iter": 200}
 
 

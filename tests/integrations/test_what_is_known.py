@@ -1,6 +1,10 @@
 """`ParetoSearchCV` with baselines, forbidden settings, constraints, callbacks and a journal."""
 
 import pickle
+import re
+import sys
+from contextlib import nullcontext
+from types import ModuleType
 
 import numpy as np
 import pandas as pd
@@ -151,6 +155,74 @@ def test_a_journal_of_another_search_is_refused(tmp_path):
         with pytest.raises(InputError, match=f"its results are for other {what}"):
             search(storage=path, **options).fit(data, Y)
     assert path.read_bytes() == before
+
+
+PROGRAM = """
+from sklearn.base import BaseEstimator
+from sklearn.metrics import make_scorer
+
+LIMIT, calls = 1, 0
+
+def helper(value):
+    return value + 2
+
+def metric(true, predicted):
+    global calls
+    calls += 1  # a remark
+    return helper(predicted.mean()) * LIMIT - 3
+
+class Scorer:
+    def __call__(self, model, X, y):
+        return metric(y, model.predict(X)) + 4
+
+class Model(BaseEstimator):
+    def __init__(self, a=0, b=0):
+        self.a, self.b = a, b
+
+    def fit(self, X, y):
+        return self
+
+    def predict(self, X):
+        return self.a * X[:, 0] / 5
+
+scoring = {"function": make_scorer(metric), "object": Scorer()}
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "changed"),
+    [
+        ("- 3", "- 30", "scoring"),
+        ("+ 2", "+ 20", "scoring"),
+        ("+ 4", "+ 40", "scoring"),
+        ("= 1, 0", "= 10, 0", "scoring"),
+        ("/ 5", "/ 50", "estimator"),
+        ("# a remark", "\n    # another", None),
+        ("= 1, 0", "= 1, 70", None),
+    ],
+)
+def test_a_journal_is_refused_once_the_code_behind_its_scores_is_edited(
+    old, new, changed, tmp_path, monkeypatch
+):
+    def fitted(text, budget):
+        (path := tmp_path / "program.py").write_text(text)
+        monkeypatch.setitem(sys.modules, "program", program := ModuleType("program"))
+        exec(compile(text, path, "exec"), vars(program))
+        options = {"scoring": program.scoring, "storage": tmp_path / "search.jsonl", "budget": budget}
+        return search(model=program.Model(), **options).fit(X, Y)
+
+    fitted(PROGRAM, 2)
+    with pytest.raises(InputError, match=f"for other {changed} code") if changed else nullcontext():
+        assert len(fitted(PROGRAM.replace(old, new), 3).study_.trials) == 3
+
+
+def test_a_journal_that_names_no_code_still_resumes(tmp_path):
+    path = tmp_path / "search.jsonl"
+    search(storage=path, budget=2, scoring=scores).fit(X, Y)
+    text, count = re.subn(r', ?"\w+ code": ?"\w+"', "", path.read_text())
+    path.write_text(text)
+    assert count and len(search(storage=path, budget=3, scoring=scores).fit(X, Y).study_.trials) == 3
+    assert len(FITS) <= 3
 
 
 def test_a_stored_search_gets_past_many_failures_with_one_baseline(tmp_path):

@@ -6,9 +6,10 @@ import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import sklearn
+from sklearn.base import BaseEstimator
 
 from mbmo.integrations.search_cv.folds import CrossValidation
 from mbmo.integrations.search_cv.iterations import Iterations, NoCurves, iterations_of, last_step
@@ -82,8 +83,8 @@ class _Growth:
     """One fold's model. A pipeline's transformers are fitted once, since a second fit might differ."""
 
     def __init__(self, model: Any, name: str) -> None:
-        self.model, (prefix, self._ensemble) = model, last_step(model)
-        self._size = name.removeprefix(prefix)
+        self.model, (self._prefix, self._ensemble) = model, last_step(model)
+        self._size = name.removeprefix(self._prefix)
         self._ensemble.set_params(warm_start=True)
         self._fit_again: Callable[[], Any] | None = None
         self.seconds = 0.0  # that a fresh fit of this size would take
@@ -100,16 +101,27 @@ class _Growth:
             self.seconds += max(_seconds(fit) - repeated, 0)
 
     def _fit_first(self, *arguments: Any, **params: Any) -> None:
-        """Only the pipeline knows which data and parameters its last step gets, so its call is recorded."""
-        fit = self._ensemble.fit
+        """Only the pipeline knows which data and parameters its last step gets, so a stand-in takes the call."""
+        recorder = _Recorder(self._ensemble)
+        if step := self._prefix.removesuffix("__"):
+            self.model.set_params(**{step: recorder}).fit(*arguments, **params)
+            self.model.set_params(**{step: self._ensemble})
+        else:
+            recorder.fit(*arguments, **params)
+        self._fit_again = recorder.call_
+        self._fit_again()
 
-        def record(*arguments: Any, **params: Any) -> Any:
-            del self._ensemble.fit
-            self._fit_again = partial(fit, *arguments, **params)
-            return self._fit_again()
 
-        self._ensemble.fit = record
-        self.model.fit(*arguments, **params)
+class _Recorder(BaseEstimator):
+    def __init__(self, ensemble: Any) -> None:
+        self.ensemble = ensemble
+
+    def fit(self, *arguments: Any, **params: Any) -> Self:
+        self.call_ = partial(self.ensemble.fit, *arguments, **params)
+        return self
+
+    def get_metadata_routing(self) -> Any:
+        return self.ensemble.get_metadata_routing()
 
 
 def _seconds(work: Callable[[], Any]) -> float:

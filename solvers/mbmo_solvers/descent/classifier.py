@@ -27,7 +27,7 @@ from mbmo_solvers.descent.line_search import LINE_SEARCH, LineSearch
 from mbmo_solvers.descent.loops import compile_loops
 from mbmo_solvers.descent.objective import Floats, Objective, Rows
 from mbmo_solvers.descent.optimizers import DECAY, Adam, GradientDescent, Momentum, Optimizer
-from mbmo_solvers.descent.training import descend, shuffled_batches
+from mbmo_solvers.descent.training import Checkpoint, descend, shuffled_batches
 from mbmo_solvers.kernel import Array, Matrix
 
 _FLOATS = [np.float64, np.float32]
@@ -99,15 +99,22 @@ class DescentClassifier(ClassifierMixin, BaseEstimator, ABC):
         DivergenceError
             If the loss grows instead of falling. The estimator is then not fitted.
         """
+        return self._fit_from(Checkpoint(), X, y, X_val, y_val)
+
+    def _fit_from(
+        self, checkpoint: Checkpoint, X: Matrix, y: ArrayLike, X_val: Matrix = None, y_val: Any = None
+    ) -> Self:
+        """Carry on, on the same rows, from the last fit with this checkpoint. The curves have the new epochs."""
         # A fit that fails must not leave the earlier weights beside the new classes and structure.
-        self.__dict__.pop("weights_", None)
+        start = self.__dict__.pop("weights_", None)
         check_parameters(vars(self), self._rules)
         compile_loops()
         began = time.process_time()
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=_FLOATS)
         self.classes_, labels = encode_classes(np.asarray(y))
-        rng = generator(self.random_state)
-        start = self._prepare(X, rng).astype(self.dtype)
+        if not checkpoint.epoch:
+            checkpoint.rng = generator(self.random_state)
+            start = self._prepare(X, checkpoint.rng).astype(self.dtype)
         objective = self._objective(X, labels, float(self.alpha))
         rate = self._default_rate(objective) if self.learning_rate == "auto" else float(self.learning_rate)
         self.learning_rate_ = rate * self.learning_rate_factor
@@ -119,10 +126,11 @@ class DescentClassifier(ClassifierMixin, BaseEstimator, ABC):
             self._base_optimizer(),
             max_epochs=self.max_epochs,
             line_search=self.line_search,
-            batches=shuffled_batches(len(labels), self.batch_size, rng),
+            batches=shuffled_batches(len(labels), self.batch_size, checkpoint.rng),
             monitor=self._validation_loss(X_val, y_val),
+            checkpoint=checkpoint,
         )
-        self.weights_, self.loss_, self.n_iter_ = run.weights, run.loss, len(run.loss_curve)
+        self.weights_, self.loss_, self.n_iter_ = run.weights, run.loss, checkpoint.epoch
         self.loss_curve_, self.validation_curve_ = run.loss_curve, run.monitor_curve
         self.seconds_curve_ = [setup_seconds + seconds for seconds in run.seconds_curve]
         self.search_steps_ = run.steps

@@ -75,6 +75,19 @@ class Descent:
     steps: list[float]
 
 
+@dataclass
+class Checkpoint:
+    """Where a run stands, without its data. A new one stands at the start."""
+
+    epoch: int = 0
+    first_loss: float = math.nan
+    moments: Moments | None = None
+    search: tuple[Floats, Floats | None, float] | None = (
+        None  # the weights, moment and step that it remembers
+    )
+    rng: Any = None  # that shuffles the rows
+
+
 def minimize(
     function: LossAndGradient,
     start: ArrayLike,
@@ -136,6 +149,7 @@ def minimize(
         line_search=line_search,
         batches=shuffled_batches(n_rows or 1, batch_size, generator(random_state)),
         monitor=monitor,
+        checkpoint=Checkpoint(),
     )
 
 
@@ -157,18 +171,25 @@ def descend(
     line_search: LineSearch | None,
     batches: Callable[[], list[Rows]] | None,
     monitor: Callable[[Floats], float] | None,
+    checkpoint: Checkpoint,
 ) -> Descent:
-    """Run `max_epochs` epochs from `start`."""
+    """Run from the weights `start` and the checkpoint's epoch up to `max_epochs`, and update the checkpoint."""
     began = time.process_time()
-    point = objective.at(start)
-    first_loss = point.loss
-    if not math.isfinite(first_loss):
-        raise ValueError(f"The loss at the starting weights must be finite; got {first_loss}.")
-    weights, moments = start, Moments.zero(start)
-    search = None if line_search is None else Search(line_search, objective, point, moments)
+    if not checkpoint.moments or batches is None:
+        point = objective.at(start)
+    if not checkpoint.moments:
+        if not math.isfinite(point.loss):
+            raise ValueError(f"The loss at the starting weights must be finite; got {point.loss}.")
+        checkpoint.first_loss, checkpoint.moments = point.loss, Moments.zero(start)
+    weights, moments, first_loss, search = start, checkpoint.moments, checkpoint.first_loss, None
+    if line_search and checkpoint.search:
+        search = Search(line_search, objective, objective.at(checkpoint.search[0]), moments)
+        _, search.previous_moment, search.step = checkpoint.search
+    elif line_search:
+        search = Search(line_search, objective, point, moments)
     losses, seconds, monitored, steps = [], [], [], []
 
-    for epoch in range(1, max_epochs + 1):
+    for epoch in range(checkpoint.epoch + 1, max_epochs + 1):
         # The search holds on to earlier points, so their weights must not change.
         weights = weights.copy()
         search_is_due = search is not None and search.is_due(epoch)
@@ -192,6 +213,8 @@ def descend(
 
     final_loss = point.loss if np.isfinite(weights).all() else math.nan
     _refuse_rise(first_loss, final_loss, _RISE_AT_THE_END, max_epochs, optimizer)
+    checkpoint.epoch = max_epochs
+    checkpoint.search = (search.previous.weights, search.previous_moment, search.step) if search else None
     return Descent(weights, final_loss, losses, seconds, monitored, steps)
 
 

@@ -45,9 +45,9 @@ def measure(run: Run, data: Sample) -> dict[str, Any]:
         method(*arguments)
         return clock() - start
 
-    signal.alarm(run.cap)
+    signal.setitimer(signal.ITIMER_PROF, run.cap)  # in CPU seconds
     seconds = [timed(model.fit, X, y)]
-    signal.alarm(0)
+    signal.setitimer(signal.ITIMER_PROF, 0)
     peak = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     if seconds[0] < REPEAT_BELOW and "seed" not in run.settings:
         seconds += [timed(model.fit, X, y) for _ in range(2)]

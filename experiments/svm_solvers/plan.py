@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from experiments.svm_solvers.contenders import EXACT_PEERS, LINEAR_PEERS, REGRESSION_PEERS
 
-CAPS = {"large": 15, "regression": 15, "poker": 20}  # the parts with less than a minute for a fit
+# The parts with less than a minute for a fit.
+CAPS = {"large": 15, "regression": 15, "classes": 15, "poker": 20}
 
 
 class Case(NamedTuple):

@@ -90,6 +90,7 @@ class Batch:
         reference = np.minimum(reference, history.limits)
         values = history.values[history.best] if values is None else values
         values = values if history.feasible.any() else reference[None]
+        values = values if history.rivals is None else np.vstack([values, history.rivals])
         if len(values) > MAX_FRONT_POINTS:
             values = self.rng.choice(values, MAX_FRONT_POINTS, replace=False)
         return Front(

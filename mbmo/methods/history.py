@@ -86,6 +86,8 @@ class History:
         The rows of each study of a warm start.
     noise : ndarray of shape (m,) or None
         The standard deviation of the noise in `values`, once repeated trials have differed.
+    rivals : ndarray of shape (any, m) or None
+        Results from outside `space` that a new point has to beat too, such as those of other kinds of learner.
     """
 
     space: Space
@@ -108,6 +110,7 @@ class History:
     allowed: Allowed | None = None
     earlier: tuple[Earlier, ...] = ()
     noise: Array | None = None
+    rivals: Array | None = None
 
     @property
     def is_stepped(self) -> bool:

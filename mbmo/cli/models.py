@@ -1,5 +1,6 @@
 """`mbmo fit` and `mbmo predict`."""
 
+import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -30,7 +31,9 @@ def fit(
     knee: Annotated[bool, Option("--knee", help="Take the front's knee.")] = False,
     trial: Annotated[int | None, Option(metavar="NUMBER", help="Take this trial.")] = None,
     step: Annotated[int | None, Option(help="With --trial: stop at so many trees or rounds.")] = None,
-    proba: Annotated[bool, Option("--proba", help="Give an SVM probabilities, by five more fits.")] = False,
+    proba: Annotated[
+        bool, Option("--proba", help="Give an SVM probabilities, by up to five more fits.")
+    ] = False,
     all_rows: Annotated[bool, Option("--all-rows", help="Train on every row of the data file.")] = False,
     data: Annotated[Path | None, Option(help="Where the data file is, if it has moved.")] = None,
     test: Annotated[Path | None, Option(help="Where the test file is, if it has moved.")] = None,
@@ -43,11 +46,11 @@ def fit(
     for name, value in (("--within", within), ("--under", under)):
         require(value is None or (is_number(value) and value >= 0), name, "a number, at least 0", value)
 
-    from mbmo.cli.task_front import described
+    from mbmo.cli.task_front import described, print_model, roughly
     from mbmo.folder import JOURNAL, REPORT
     from mbmo.scripts.folder import is_of_a_script
     from mbmo.study import load
-    from mbmo.tasks import model
+    from mbmo.tasks import model, training
     from mbmo.tasks.learners import LEARNERS
     from mbmo.tasks.origin import Origin
     from mbmo.tasks.resuming import stored_task
@@ -68,22 +71,20 @@ def fit(
         require_extras(f"trial {chosen.number}, of the solver {solver},", extra)
     if origin.data and not Path(origin.data).exists():
         raise InputError(f"the data file {origin.data} is not there; say where it is with --data")
-    task, dataset = stored_task(results, origin, [solver])
-    assert dataset.layout
-    rows: model.Rows = ("all but the test rows" if dataset.test else "all") if all_rows else "measured"
-    trained, facts = model.train(task, dataset.layout, chosen, rows, proba)
-    model.save(trained, out)
+    task, _ = stored_task(results, origin, [solver])
+    rows = training.all_rows(task) if all_rows else training.measured_rows(task, chosen)
+    seconds = training.expected_seconds(task, chosen, rows, proba)
+    print(f"training trial {chosen.number} on {rows:,} rows, which takes {roughly(seconds)}", file=sys.stderr)
+    trained = training.train(task, chosen, rows if all_rows else None, proba)
+    model.save(trained.model, out)
+    if trained.refusal:
+        print(f"warning: {trained.refusal}", file=sys.stderr)
     if json:
-        print_json({"model": str(out), "trial": described(chosen, task.metric), **facts})
+        facts = {"rows": trained.rows, "seconds": trained.seconds, "kept_validated": bool(trained.refusal)}
+        tested = {} if trained.test_score is None else {task.metric.test_name: trained.test_score}
+        print_json({"model": str(out), "trial": described(chosen, task.metric), **facts, **tested})
         return
-    metric, cost, test_score = task.metric, task.cost, facts.get(task.metric.test_name)
-    print(f"trial {chosen.number}: {getattr(trained[-1], 'regressor', trained[-1])!r}")
-    score, cost_value = chosen.values[metric.name], chosen.values[cost.name]
-    print(f"measured: validation {metric.label} {score:{metric.spec}}, {cost_value:{cost.spec}} {cost.unit}")
-    tested = (
-        "no rows left to test on" if test_score is None else f"test {metric.label} {test_score:{metric.spec}}"
-    )
-    print(f"trained on {facts['rows']:,} rows in {facts['seconds']:.3g} s: {tested}")
+    print_model(trained)
     print(
         f"Wrote {out} ({out.stat().st_size:,} bytes). It is a pickle: load only model files that you trust."
     )

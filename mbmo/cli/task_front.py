@@ -8,6 +8,7 @@ from mbmo.cli.printing import print_table
 from mbmo.folder import FRONT
 from mbmo.tasks.folder import extras_of
 from mbmo.tasks.metrics import Metric, Score
+from mbmo.tasks.training import Trained, all_rows, expected_seconds, measured_rows
 from mbmo.trials import Trial
 
 if TYPE_CHECKING:
@@ -28,12 +29,14 @@ def print_task_front(study: "TaskStudy", folder: Path | None, as_json: bool) -> 
         and _beats(front[0], metric, baseline)
         and _holds_up(front[0], metric, baseline, test_baseline)
     )
+    fits = _fit_seconds(task, front[0]) if front else {}
     if as_json:
         print_as_json(
             study,
             front=[described(trial, metric) for trial in front],
             baseline={metric.name: baseline.value, metric.test_name: test_baseline.value},
             beats_baseline=is_useful,
+            fit_seconds=fits,
         )
         return
     if front:
@@ -58,12 +61,40 @@ def print_task_front(study: "TaskStudy", folder: Path | None, as_json: bool) -> 
         )
         print(f"* is the most accurate, which mbmo fit takes.{rest}")
         print(
+            f"Training it takes {roughly(fits['measured'])}, and with --all-rows {roughly(fits['all_rows'])}."
+        )
+        print(
             f"Always predicting {guess}: {metric.label} {baseline.value:{metric.spec}}, "
             f"test {metric.label} {test_baseline.value:{metric.spec}}"
         )
         if not is_useful:
             print("No model beats that by more than chance. The features may say nothing of the target.")
     print_summary(study)
+
+
+def print_model(trained: Trained) -> None:
+    task, trial = trained.task, trained.trial
+    metric, cost, test_score = task.metric, task.cost, trained.test_score
+    print(f"trial {trial.number}: {trained.learner!r}")
+    score, cost_value = trial.values[metric.name], trial.values[cost.name]
+    print(f"measured: validation {metric.label} {score:{metric.spec}}, {cost_value:{cost.spec}} {cost.unit}")
+    tested = (
+        "no rows left to test on" if test_score is None else f"test {metric.label} {test_score:{metric.spec}}"
+    )
+    print(f"trained on {trained.rows:,} rows in {trained.seconds:.3g} s: {tested}")
+    if trained.threshold is not None:
+        last = trained.model[-1]
+        label, output = last.classes_.tolist()[last.positive], "margin" if last.on_margin else "probability"
+        rates = trained.test_recall_and_precision()
+        found = ": test recall {:.1%}, precision {:.1%}".format(*rates) if rates else ""
+        print(f"predicts {label!r} from a {output} of {trained.threshold:.3g} on{found}")
+
+
+def roughly(seconds: float) -> str:
+    if seconds < 1:
+        return "under a second"
+    amount, unit = (seconds, "s") if seconds < 120 else (seconds / 60, "minutes")
+    return f"about {float(f'{amount:.2g}'):,.0f} {unit}"
 
 
 def notable(front: list[Trial], task: "Task", baseline: Score) -> list[Trial]:
@@ -96,6 +127,11 @@ def described(trial: Trial, metric: Metric) -> dict[str, Any]:
         "solver": params.pop("solver"),
         "params": params,
     }
+
+
+def _fit_seconds(task: "Task", trial: Trial) -> dict[str, float]:
+    rows = {"measured": measured_rows(task, trial), "all_rows": all_rows(task)}
+    return {name: expected_seconds(task, trial, count) for name, count in rows.items()}
 
 
 def _loss(trial: Trial, metric: Metric) -> float:

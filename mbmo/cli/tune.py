@@ -46,7 +46,7 @@ def tune(
     metric: Annotated[
         str | None,
         Option(
-            help="error, balanced-error, log-loss, auc or average-precision; rmse, mae or r2.",
+            help="error, balanced-error, f1, log-loss, auc or average-precision; rmse, mae or r2.",
             show_default="error, or rmse",
         ),
     ] = None,

@@ -1,7 +1,9 @@
 """The job of `mbmo tune` and `mbmo fit --all-rows`, as scikit-learn estimators."""
 
+import time
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,15 +12,20 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from mbmo.errors import is_number, require, require_count
+from mbmo.study import Results
+from mbmo.tasks.compiling import compile_once
 from mbmo.tasks.costs import named_cost
 from mbmo.tasks.data import memory_dataset
+from mbmo.tasks.deadline import Deadline
 from mbmo.tasks.folder import front_table
-from mbmo.tasks.model import Rows, train
 from mbmo.tasks.resuming import Request, open_study
+from mbmo.tasks.scorers import as_metric
 from mbmo.tasks.search import run_task
+from mbmo.tasks.training import train
+from mbmo.trials import Trial
 from mbmo.tuning import INTERRUPTED, Plan
 
 DEFAULT_SECONDS = 60
@@ -34,7 +41,7 @@ class TunedModel(BaseEstimator):
         time_budget: float | None = None,
         *,
         budget: int | None = None,
-        metric: str | None = None,
+        metric: Any = None,
         cost: str = "train-time",
         solvers: Sequence[str] | str | None = None,
         within: float | None = None,
@@ -54,7 +61,8 @@ class TunedModel(BaseEstimator):
         self.progress = progress
         self.random_state = random_state
 
-    def _tune(self, X: Any, y: Any, groups: Any) -> Self:
+    def _tune(self, X: Any, y: Any, groups: Any, sample_weight: Any) -> Self:
+        began = time.monotonic()
         seed = (
             self.random_state
             if isinstance(self.random_state, int)
@@ -66,28 +74,42 @@ class TunedModel(BaseEstimator):
         is_unlimited = self.budget is None and self.time_budget is None
         plan = Plan(self.budget, DEFAULT_SECONDS if is_unlimited else self.time_budget)
         solvers = self.solvers.split(",") if isinstance(self.solvers, str) else self.solvers
-        request = Request(solvers, self.metric, named_cost(self.cost), seed)
+        cost = named_cost(self.cost)
         categories = (self.categories,) if isinstance(self.categories, str) else tuple(self.categories)
         dataset = memory_dataset(X, y, groups, self._task, categories)
         for note in dataset.notes:
             if note.startswith("left out"):
                 warnings.warn(f"columns of X {note}", stacklevel=3)
-        study = open_study(request, dataset)
-        run_task(study, plan, workers=self.workers, progress=self.progress)
-        if study.stop_reason == INTERRUPTED and not study.front:
+        if sample_weight is not None:
+            weights = check_array(sample_weight, dtype=float, ensure_2d=False, ensure_non_negative=True)
+            legal = weights.shape == dataset.labels.shape and weights.any()
+            require(legal, "sample_weight", "a number for each row, and not all 0", sample_weight)
+            dataset = replace(dataset, weights=weights)
+        classes = getattr(self, "classes_", None)
+        labels = dataset.labels if classes is None else y
+        metric = None if self.metric is None else as_metric(self.metric, labels, classes, dataset.weights)
+        study = open_study(Request(solvers, metric, cost, seed), dataset)
+        task, spent = study.task, time.monotonic() - began
+        compile_once(task)  # which happens once per installation, and counts towards no budget
+        # On more rows, a model that was picked for being cheap would no longer be so.
+        deadline = Deadline(task, plan.seconds, spent, self._pick, wants_all_rows=self.within is None)
+        plan = replace(plan, callbacks=[deadline.stop_search_in_time])
+        run_task(study, plan, self.workers, self.progress, deadline.test_seconds)
+        if study.stop_reason == INTERRUPTED:  # or an outer cross-validation would just go on
             raise KeyboardInterrupt
 
-        metric, cost = study.goals.objectives
-        self.best_trial_ = (
-            study.pick(metric) if self.within is None else study.pick(cost, within={metric: self.within})
-        )
-        assert dataset.layout
-        # On more rows, a model that was picked for being cheap would no longer be so.
-        rows: Rows = "all" if self.within is None else "measured"
-        self.best_estimator_, _ = train(study.task, dataset.layout, self.best_trial_, rows, calibrated=True)
+        self.best_trial_, rows, shortfall = deadline.affordable(study)
+        trained = train(task, self.best_trial_, rows, calibrated=True)
+        if remark := trained.refusal or shortfall:
+            warnings.warn(remark, stacklevel=3)
+        self.best_estimator_, self.training_rows_ = trained.model, trained.rows
         self.study_, self.front_ = study.without_data(), front_table(study)
         validate_data(self, X, skip_check_array=True)
         return self
+
+    def _pick(self, study: Results) -> Trial:
+        metric, cost = study.goals.objectives
+        return study.pick(metric) if self.within is None else study.pick(cost, within={metric: self.within})
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -99,17 +121,21 @@ class TunedModel(BaseEstimator):
 class ParetoClassifier(ClassifierMixin, TunedModel):
     """A classifier that searches mbmo's learners for the trade-off between score and cost, as `mbmo tune` does.
 
-    It then trains the most accurate configuration on all rows.
+    It then trains the most accurate configuration on all rows. If that model scores clearly worse than the
+    validated one, it keeps the validated one and warns.
 
     Parameters
     ----------
     time_budget : float, default=None
-        The seconds of wall time for the search, without the final training. If there is no `budget` either, it
-        is 60.
+        The seconds of wall time for the search. If there is no `budget` either, it is 60. `fit` plans to return
+        within a quarter more, or three seconds if that is longer. If the final training needs more time, the
+        search ends earlier, and then the model is trained on fewer rows, with a warning.
     budget : int, default=None
         The number of evaluations.
-    metric : str, default=None
-        `"error"` (the default), `"balanced-error"`, `"log-loss"`, `"auc"` or `"average-precision"`.
+    metric : str or callable, default=None
+        `"error"` (the default), `"balanced-error"`, `"f1"`, `"log-loss"`, `"auc"` or `"average-precision"`, or
+        else a scikit-learn scorer or its name. A scorer must average over the rows, and gets `None` for `X`.
+        With two classes, `predict` uses a tuned threshold, as `mbmo tune` does.
     cost : {"train-time", "predict-time", "size"}, default="train-time"
         What the metric is traded against.
     solvers : list of str or str, default=None
@@ -134,6 +160,8 @@ class ParetoClassifier(ClassifierMixin, TunedModel):
         The entry of the front that was chosen.
     best_estimator_ : sklearn.pipeline.Pipeline
         Its preprocessing and learner, trained. It predicts positions in `classes_`.
+    training_rows_ : int
+        The number of rows that it was trained on.
     classes_ : ndarray of shape (n_classes,)
         The class labels.
 
@@ -149,7 +177,7 @@ class ParetoClassifier(ClassifierMixin, TunedModel):
 
     _task = "classification"
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Run the search, and train the chosen model.
 
         Parameters
@@ -160,6 +188,8 @@ class ParetoClassifier(ClassifierMixin, TunedModel):
             The targets.
         groups : array-like of shape (n_samples,), default=None
             A label for each row. Rows with the same label stay on the same side of every split.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts, in training and in every score.
 
         Returns
         -------
@@ -170,7 +200,7 @@ class ParetoClassifier(ClassifierMixin, TunedModel):
         require(not pd.isna(y).any(), "y", "a label for every row", y)
         check_classification_targets(y)
         self.classes_, numbers = np.unique(y, return_inverse=True)
-        return self._tune(X, numbers, groups)
+        return self._tune(X, numbers, groups, sample_weight)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Predict classes with the chosen model.
@@ -214,20 +244,20 @@ class ParetoRegressor(RegressorMixin, TunedModel):
     ----------
     time_budget, budget
         As for `ParetoClassifier`.
-    metric : str, default=None
-        `"rmse"` (the default), `"mae"` or `"r2"`.
+    metric : str or callable, default=None
+        `"rmse"` (the default), `"mae"` or `"r2"`, or else a scikit-learn scorer or its name.
     cost, solvers, within, categories, workers, progress, random_state
         As for `ParetoClassifier`.
     """
 
     _task = "regression"
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Run the search, and train the chosen model.
 
         Parameters
         ----------
-        X, y, groups
+        X, y, groups, sample_weight
             As for `ParetoClassifier.fit`.
 
         Returns
@@ -235,7 +265,7 @@ class ParetoRegressor(RegressorMixin, TunedModel):
         ParetoRegressor
             The fitted estimator.
         """
-        return self._tune(X, y, groups)
+        return self._tune(X, y, groups, sample_weight)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Predict targets with the chosen model.

@@ -2,9 +2,7 @@
 
 import math
 import os
-import pickle
 import time
-import timeit
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,11 +10,12 @@ import numpy as np
 from mbmo.arrays import Indices
 from mbmo.space import Params
 from mbmo.tasks.compiling import warm_up
-from mbmo.tasks.costs import PREDICTED_ROWS, PREDICTION_TIME, SIZE, TRAINING_TIME
+from mbmo.tasks.costs import PREDICTED_ROWS, TRAINING_TIME
 from mbmo.tasks.metrics import Score
+from mbmo.tasks.pipeline import CostMeter
 from mbmo.tasks.stages import Meter, staged_outputs, stages
 from mbmo.tasks.task import Task, fit
-from mbmo.tasks.testing import tested
+from mbmo.tasks.testing import Thresholds, tested
 from mbmo.tasks.trees import Staged
 from mbmo.workers import LiveTrial
 
@@ -41,7 +40,7 @@ class Evaluation:
     waits_for_verdicts = True
 
     def __init__(self, task: Task) -> None:
-        self._task = task
+        self._task, self._cost_meter = task, CostMeter(task)
         self._warm: set[tuple[int, str]] = set()
 
     def prepare(self) -> None:
@@ -75,16 +74,17 @@ class Evaluation:
                 saving = fits_left * meter.fit_seconds + (len(y) - meter.predicted_rows) * meter.per_row
                 is_complete = meter.predicted_rows == len(y)
                 if is_complete or saving > max(MIN_SAVING, meter.fit_seconds / 2):
-                    score = task.metric.score(np.concatenate(outputs), y[: meter.predicted_rows])
+                    score = task.validate(np.concatenate(outputs))
                     values = self._values(params, score, meter, whole)
                     trial.report(0, Interim(values, is_complete))
                     if trial.should_stop():
                         return values
-        return values | self._tested(params, meter, None, whole)
+        return values | self._tested(params, meter, {None: score.threshold}, whole)
 
     def _in_stages(self, params: Params, trial: LiveTrial) -> dict[str, Any]:
         task, folds, rows = self._task, self._task.split.folds, self._task.encoded(params)
-        y, meter = task.split.validation_y, Meter(len(folds), predicted_rows=len(task.split.validation_y))
+        thresholds: dict[int | None, float | None] = {}
+        meter = Meter(len(folds), predicted_rows=len(task.split.validation_y))
         models = [task.estimator(params) for _ in folds]
         curves = [
             staged_outputs(task, params, model, rows.take(fold.validation), meter, fold.training)
@@ -97,7 +97,8 @@ class Evaluation:
         first, lowest, best_step, progress = models[0], math.inf, 0, 0
         whole = whole if len(folds) > 1 else first
         for step, *outputs in zip(stages(first.max_steps), *curves, strict=False):
-            score = task.metric.score(np.concatenate(outputs[: len(folds)]), y)
+            score = task.validate(np.concatenate(outputs[: len(folds)]))
+            thresholds[step] = score.threshold
             trial.report(step, self._values(params, score, meter, whole), meter.fit_seconds / len(folds))
             if (loss := task.metric.loss(score.value)) < lowest:
                 progress = step if loss < lowest - MIN_PROGRESS * score.standard_error else progress
@@ -111,7 +112,9 @@ class Evaluation:
                 break
             if trial.should_stop():
                 break
-        return self._tested(params, meter, best_step, whole)
+        return self._tested(
+            params, meter, {s: t for s, t in thresholds.items() if s and s <= best_step}, whole
+        )
 
     def _model_to_measure(self, params: Params) -> Any:
         """The size and the speed of a fold's model are not those of the one that would be saved."""
@@ -119,26 +122,21 @@ class Evaluation:
         return task.estimator(params) if len(task.split.folds) > 1 and task.cost != TRAINING_TIME else None
 
     def _values(self, params: Params, score: Score, meter: Meter, whole: Any) -> dict[str, float]:
-        task = self._task
-        values = {
-            task.metric.name: score.value,
+        times = {
             "seconds": meter.fit_seconds / meter.models,
             "predict_seconds": PREDICTED_ROWS * meter.per_row,
-            f"{task.metric.name}_se": score.standard_error,
         }
-        if task.cost == SIZE:
-            values[SIZE.name] = float(len(pickle.dumps(whole)))
-        elif task.cost == PREDICTION_TIME:  # in one call, since small folds and stages add up its overhead
-            X = task.encoded(params).take(np.resize(task.split.folds[0].validation, PREDICTED_ROWS))
-            times = timeit.repeat(lambda: whole.predict(X), timer=time.process_time, repeat=2, number=1)
-            values[PREDICTION_TIME.name] = max(min(times), 1e-7)
-        return values
+        return (
+            self._task.metric.reported(score)
+            | times
+            | self._cost_meter.measure(params, whole, score.threshold)
+        )
 
-    def _tested(self, params: Params, meter: Meter, last_step: int | None, whole: Any) -> dict[str, Any]:
+    def _tested(self, params: Params, meter: Meter, thresholds: Thresholds, whole: Any) -> dict[str, Any]:
         """A test that would take far longer than the trial waits until the final front is known."""
         seconds = meter.per_row * len(self._task.split.test.y)
         is_quick = seconds <= MAX_TEST_FACTOR * (meter.fit_seconds + meter.predict_seconds) + MIN_SAVING
-        return tested(self._task, params, last_step, whole) if is_quick else {}
+        return tested(self._task, params, thresholds, whole) if is_quick else {}
 
 
 def _pieces(rows: Indices) -> list[Indices]:

@@ -1,30 +1,23 @@
-"""A trial's configuration as a trained model, which takes raw rows and gives the file's own labels."""
+"""A saved model: a pipeline that takes raw rows and gives the data's own labels.
 
-import io
-import math
+Model files name the classes that are defined here.
+"""
+
+import pickle
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import joblib
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.pipeline import Pipeline
+from sklearn.utils.metaestimators import available_if
 
 from mbmo.arrays import Array
 from mbmo.errors import InputError
 from mbmo.files import write_whole
-from mbmo.tasks.compiling import warm_up
 from mbmo.tasks.data.dataset import Layout
-from mbmo.tasks.rows import stacked
-from mbmo.tasks.split import Part
-from mbmo.tasks.task import Task, fit
-from mbmo.tasks.trees import Boosting
-from mbmo.trials import Trial
-
-MAX_GROWTH = 1.5  # of the rounds of boosting, on all rows
-
-Rows = Literal["measured", "all but the test rows", "all"]
 
 
 class RawRows(TransformerMixin, BaseEstimator):
@@ -40,38 +33,51 @@ class RawRows(TransformerMixin, BaseEstimator):
         return self.layout.transform(X)
 
 
-def train(
-    task: Task, layout: Layout, trial: Trial, rows: Rows = "measured", calibrated: bool = False
-) -> tuple[Pipeline, dict[str, float]]:
-    """The model, and its rows, seconds and test score. `calibrated` gives an SVM probabilities."""
-    split, params, encoded = task.split, trial.params, task.encoded(trial.params)
-    if rows == "measured":
-        data = task.training_data(params, split.training)
-    else:
-        parts = [
-            Part(encoded.take(np.arange(len(split.y))), split.y),
-            *([encoded.test] if rows == "all" else []),
-        ]
-        data = task.weighted(
-            params, Part(stacked([p.X for p in parts]), np.concatenate([p.y for p in parts]))
-        )
-    learner = task.estimator(params, trial.step, calibrated)
-    if rows != "measured" and isinstance(learner, Boosting):  # with more rows, boosting overfits later
-        growth = math.sqrt(len(data[1]) / len(task.share_of(split.folds[0].training, params)))
-        learner.set_params(steps=round(learner.steps * min(growth, MAX_GROWTH)))
-    with task.on_one_thread():
-        warm_up(task, params["solver"], thoroughly=True)
-        facts = {"rows": len(data[1]), "seconds": fit(learner, *data)}
-    if rows != "all":
-        facts[task.metric.test_name] = task.score(params, learner, encoded.test).value
-    first = {"rows": RawRows(layout), "preprocessing": encoded.encoder}
-    return Pipeline([*first.items(), ("learner", task.problem.decoding(learner, params))]), facts
+class Thresholded(ClassifierMixin, BaseEstimator):
+    """A fitted classifier of two classes that predicts `classes_[positive]` from a threshold on.
+
+    scikit-learn's `FixedThresholdClassifier` would take longer to check its input than a small model to predict.
+    """
+
+    def __init__(self, classifier: Any, positive: int, threshold: float, on_margin: bool) -> None:
+        self.classifier = classifier
+        self.positive = positive
+        self.threshold = threshold
+        self.on_margin = on_margin
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        return np.asarray(self.classifier.classes_)
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self.classifier.fit(X, y)
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        if self.on_margin:
+            scores = self.decision_function(X) * (1 if self.positive else -1)
+        else:
+            scores = self.predict_proba(X)[:, self.positive]
+        return self.classes_[np.where(scores >= self.threshold, self.positive, 1 - self.positive)]
+
+    @available_if(lambda self: hasattr(self.classifier, "predict_proba"))
+    def predict_proba(self, X: Any) -> Array:
+        return np.asarray(self.classifier.predict_proba(X))
+
+    @available_if(lambda self: hasattr(self.classifier, "decision_function"))
+    def decision_function(self, X: Any) -> Array:
+        return np.asarray(self.classifier.decision_function(X))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+
+def pickled(model: Any) -> bytes:
+    return pickle.dumps(model, protocol=5)
 
 
 def save(model: Pipeline, path: Path) -> None:
-    content = io.BytesIO()
-    joblib.dump(model, content)
-    write_whole(path, content.getvalue())
+    write_whole(path, pickled(model))
 
 
 def load(path: Path) -> Pipeline:
@@ -79,7 +85,9 @@ def load(path: Path) -> Pipeline:
     try:
         model = joblib.load(path)
     except Exception as error:
-        cause = error.strerror if isinstance(error, OSError) else "it is not a model that this mbmo can open"
+        cause = "it is not a model that this mbmo can open"
+        if isinstance(error, OSError):
+            cause = error.strerror or f"a library that the model needs is missing ({error})"
         raise InputError(f"cannot load {path}: {cause}") from None
     if not (isinstance(model, Pipeline) and isinstance(model[0], RawRows)):
         raise InputError(f"{path} holds a {type(model).__name__}, and not a model from mbmo fit")

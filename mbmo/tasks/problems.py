@@ -1,8 +1,8 @@
 """The kinds of problem. Each owns its labels, its split, its metrics, its baseline and its decoding."""
 
+import copy
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -27,7 +27,13 @@ class Problem(ABC):
     classes: NDArray[Any] = np.empty(0)
     split: Split
 
-    def metric(self, name: str | None) -> Metric:
+    def __init__(self, dataset: Dataset) -> None:
+        self.layout, self.sample = dataset.layout, dataset.sample
+        self.has_test_file = dataset.test is not None
+
+    def metric(self, name: str | Metric | None) -> Metric:
+        if isinstance(name, Metric):
+            return name
         metric, names = named_metric(name) if name else self.metrics[0], [each.name for each in self.metrics]
         require(metric in self.metrics, "metric", f"one of {listing(names)} for a {self.name}", name)
         return metric
@@ -37,8 +43,8 @@ class Problem(ABC):
         return metric.needs == "probabilities" or (metric.needs == "ranks" and len(self.classes) > 2)
 
     @abstractmethod
-    def baseline(self, metric: Metric, y: NDArray[Any], rows: int) -> tuple[str, Array]:
-        """The best constant prediction for the labels y: what it is, and its outputs for so many rows."""
+    def baseline(self, metric: Metric, y: NDArray[Any], weights: Array | None) -> tuple[str, Array]:
+        """The best constant prediction for the labels y: what it is, and its output for a row."""
 
     @abstractmethod
     def targets(self, y: NDArray[Any], params: Params) -> NDArray[Any]:
@@ -63,23 +69,24 @@ class Classification(Problem):
     name, metrics = "classification", CLASSIFICATION_METRICS
 
     def __init__(self, dataset: Dataset, seed: int, split_version: int) -> None:
+        super().__init__(dataset)
         labels = np.concatenate([dataset.labels, dataset.test.labels]) if dataset.test else dataset.labels
         self.classes, numbers = np.unique(labels, return_inverse=True)
         y, test_y = np.split(numbers, [len(dataset.labels)])
         self.split = split_rows(dataset, y, test_y, y, seed, split_version)
 
-    def metric(self, name: str | None) -> Metric:
+    def metric(self, name: str | Metric | None) -> Metric:
         """Of two classes, the rarer is the positive one; of two that are equal in size, the later."""
         metric = super().metric(name)
-        if metric.needs != "ranks" or len(self.classes) > 2:
+        if metric.merit is None or metric.positive is not None or len(self.classes) > 2:
             return metric
         sizes = np.bincount(self.split.y, minlength=2)
-        return replace(metric, score=partial(metric.score, positive=int(sizes[1] <= sizes[0] + 1)))
+        return replace(metric, positive=int(sizes[1] <= sizes[0] + 1))
 
-    def baseline(self, metric: Metric, y: Indices, rows: int) -> tuple[str, Array]:
-        shares = np.bincount(y, minlength=len(self.classes)) / len(y)
-        guess = "the majority class" if metric.needs == "predictions" else "the classes' shares"
-        return guess, np.broadcast_to(shares, (rows, len(shares)))
+    def baseline(self, metric: Metric, y: Indices, weights: Array | None) -> tuple[str, Array]:
+        sizes = np.bincount(y, weights, len(self.classes))
+        guess = "the majority class" if metric.positive is None else "one class"
+        return guess if metric.needs == "predictions" else "the classes' shares", sizes / sizes.sum()
 
     def targets(self, y: Indices, params: Params) -> Indices:
         return y
@@ -104,8 +111,9 @@ class Classification(Problem):
             classes = classes.astype(object)
         elif classes.dtype.kind == "f" and not (classes % 1).any() and abs(classes).max() <= 2**53:
             classes = classes.astype(np.int64)
-        model.classes_ = classes[model.classes_]
-        return model
+        decoded = copy.copy(model)
+        decoded.classes_ = classes[model.classes_]
+        return decoded
 
 
 @dataclass(frozen=True)
@@ -155,6 +163,7 @@ class Regression(Problem):
     name, metrics = "regression", REGRESSION_METRICS
 
     def __init__(self, dataset: Dataset, seed: int, split_version: int) -> None:
+        super().__init__(dataset)
         y = dataset.labels
         count = min(max(len(y) // STRATUM_ROWS, 1), MAX_STRATA)
         strata = (rankdata(y, "ordinal").astype(int) - 1) * count // len(y)
@@ -163,9 +172,10 @@ class Regression(Problem):
         known = self.split.y[self.split.training]
         self._scales = {is_log: TargetScale.of(known, is_log) for is_log in {False, self.is_positive}}
 
-    def baseline(self, metric: Metric, y: Array, rows: int) -> tuple[str, Array]:
-        guess, value = ("the median", np.median(y)) if metric.name == "mae" else ("the mean", y.mean())
-        return guess, np.full(rows, value)
+    def baseline(self, metric: Metric, y: Array, weights: Array | None) -> tuple[str, Array]:
+        if metric.name == "mae":
+            return "the median", np.asarray(np.quantile(y, 0.5, weights=weights, method="inverted_cdf"))
+        return "the mean", np.asarray(np.average(y, weights=weights))
 
     def targets(self, y: Array, params: Params) -> Array:
         return self._scale(params).standardised(y)

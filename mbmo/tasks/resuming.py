@@ -18,6 +18,7 @@ from mbmo.tasks.costs import COSTS, TRAINING_TIME, Cost
 from mbmo.tasks.data import Dataset
 from mbmo.tasks.folder import BASELINE, is_of_a_task
 from mbmo.tasks.learners import LEARNERS
+from mbmo.tasks.metrics import Metric
 from mbmo.tasks.origin import FILE as ORIGIN
 from mbmo.tasks.origin import Origin
 from mbmo.tasks.problems import problem_of
@@ -36,7 +37,7 @@ class Request:
     """What is to be tuned, and how."""
 
     solvers: Sequence[str] | None = None
-    metric: str | None = None
+    metric: str | Metric | None = None
     cost: Cost = TRAINING_TIME
     seed: int = 0
     method: str = "ehvi"

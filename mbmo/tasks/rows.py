@@ -30,7 +30,7 @@ class EncodedRows:
 
     @cached_property
     def test(self) -> Part:
-        return Part(self.encoder.transform(self._split.test.X), self._split.test.y)
+        return self._split.test._replace(X=self.encoder.transform(self._split.test.X))
 
     @cached_property
     def variance(self) -> float:

@@ -23,6 +23,7 @@ MAX_CELLS = 2e6  # that all folds together train on, counted once for every two 
 class Part(NamedTuple):
     X: Any
     y: NDArray[Any]
+    weights: Array | None = None
 
 
 class Fold(NamedTuple):
@@ -43,6 +44,7 @@ class Split:
     folds: list[Fold]
     training: Indices  # of the model that is tested and saved: with several folds, all rows
     test: Part
+    weights: Array | None = None
 
     @cached_property
     def validation_y(self) -> NDArray[Any]:
@@ -96,8 +98,15 @@ def split_rows(
         y[order],
         [Fold(place[fold.training], place[fold.validation]) for fold in folds],
         place[training],
-        Part(dataset.test.features, test_y) if dataset.test else Part(take(dataset.features, test), y[test]),
+        Part(dataset.test.features, test_y, dataset.test.weights)
+        if dataset.test
+        else Part(take(dataset.features, test), y[test], weights_of(dataset.weights, test)),
+        weights_of(dataset.weights, order),
     )
+
+
+def weights_of(weights: Array | None, rows: Indices) -> Array | None:
+    return None if weights is None else weights[rows]
 
 
 def take(X: Any, rows: Indices | slice) -> Any:

@@ -7,8 +7,8 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any, cast
 
+import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.class_weight import compute_sample_weight
 from threadpoolctl import threadpool_limits
 
 from mbmo.arrays import Array, Indices
@@ -18,11 +18,11 @@ from mbmo.tasks.costs import PREDICTED_ROWS, TRAINING_TIME, Cost
 from mbmo.tasks.data.dataset import category_columns
 from mbmo.tasks.encodings import FOR_TREES, scalings
 from mbmo.tasks.learners import LEARNERS, SETTINGS, named_learners
-from mbmo.tasks.metrics import Score
+from mbmo.tasks.metrics import Metric, Score
 from mbmo.tasks.problems import Problem, Regression
 from mbmo.tasks.records import Learner
 from mbmo.tasks.rows import EncodedRows
-from mbmo.tasks.split import Part
+from mbmo.tasks.split import Part, weights_of
 from mbmo.trials import Objective
 from mbmo.workers import timed
 
@@ -40,7 +40,7 @@ class Task:
         self,
         problem: Problem,
         solvers: Sequence[str] | None = None,
-        metric: str | None = None,
+        metric: str | Metric | None = None,
         cost: Cost = TRAINING_TIME,
         seed: int = 0,
         subsample: bool = True,
@@ -81,7 +81,7 @@ class Task:
             Categorical(self._scalings, default="range"),
             [o for o in learners if not o.family.is_trees],
         )
-        if self.metric.name == "balanced_error":
+        if self.metric.name in ("balanced_error", "f1"):
             add("balanced", Categorical([True, False], default=False), [o for o in learners if o.weights])
         if isinstance(self.problem, Regression) and self.problem.is_positive:
             add("log_target", Categorical([False, True]), learners)
@@ -99,10 +99,17 @@ class Task:
     def training_data(self, params: Params, rows: Indices) -> tuple[Any, Array, Array | None]:
         """The features, targets and weights for a configuration's share of these rows."""
         rows = self.share_of(rows, params)
-        return self.weighted(params, Part(self.encoded(params).take(rows), self.split.y[rows]))
+        weights = weights_of(self.split.weights, rows)
+        return self.weighted(params, Part(self.encoded(params).take(rows), self.split.y[rows], weights))
 
     def weighted(self, params: Params, part: Part) -> tuple[Any, Array, Array | None]:
-        weights = compute_sample_weight("balanced", part.y) if params.get("balanced") else None
+        """The weights average 1, so that their unit does not change what a penalty means."""
+        weights = part.weights if part.weights is not None and part.weights.any() else None
+        if params.get("balanced"):
+            weights = np.ones(len(part.y)) if weights is None else weights
+            totals = np.bincount(part.y, weights)
+            weights = weights / np.where(totals > 0, totals, 1)[part.y]
+        weights = None if weights is None else weights / weights.mean()
         return part.X, self.problem.targets(part.y, params), weights
 
     def estimator(self, params: Params, steps: int | None = None, calibrated: bool = False) -> Any:
@@ -118,10 +125,15 @@ class Task:
         accepted = {name: value for name, value in offered.items() if name in taken}
         return kind(**learner.arguments_for(settings, self.is_regression), **accepted)
 
-    def score(self, params: Params, model: Any, part: Part) -> Score:
+    def validate(self, outputs: Array) -> Score:
+        """From the outputs for the first validation rows, fold after fold."""
+        rows = np.concatenate([fold.validation for fold in self.split.folds])[: len(outputs)]
+        return self.metric.validate(outputs, self.split.y[rows], weights_of(self.split.weights, rows))
+
+    def score(self, params: Params, model: Any, part: Part, threshold: float | None = None) -> Score:
         """On encoded rows."""
         outputs = self.problem.outputs(model, self.problem.predictions(model, part.X), params)
-        return self.metric.score(outputs, part.y)
+        return self.metric.score(outputs, part.y, part.weights, threshold)
 
     def test_seconds(self, predict_seconds: float) -> float:
         """The time to predict the test rows, from a trial's time for `PREDICTED_ROWS` rows."""
@@ -129,11 +141,12 @@ class Task:
 
     def baseline(self) -> tuple[str, Score, Score]:
         """What the best constant prediction is, and its scores on the validation and the test rows."""
-        split, scores = self.split, []
-        for y in (split.validation_y, split.test.y):
-            guess, outputs = self.problem.baseline(self.metric, split.y[split.training], len(y))
-            scores.append(self.metric.score(outputs, y))
-        return guess, scores[0], scores[1]
+        split, test = self.split, self.split.test
+        known = split.y[split.training], weights_of(split.weights, split.training)
+        guess, output = self.problem.baseline(self.metric, *known)
+        validated = self.validate(np.broadcast_to(output, (len(split.validation_y), *output.shape)))
+        outputs = np.broadcast_to(output, (len(test.y), *output.shape))
+        return guess, validated, self.metric.score(outputs, test.y, test.weights, validated.threshold)
 
     def on_one_thread(self) -> AbstractContextManager[Any]:
         """As in a worker, for fits in the driver."""
@@ -146,14 +159,18 @@ class Task:
 
     def _suitable(self, solvers: Sequence[str] | None) -> list[Learner]:
         able = [learner for learner in LEARNERS.values() if learner.regressor or not self.is_regression]
+        weighing = [learner for learner in able if learner.weights or self.split.weights is None]
         if solvers is None:
             suited = [learner for learner in able if learner.probabilities or not self.calibrates]
-            return [learner for learner in suited if learner.is_installed]
+            return [learner for learner in suited if learner.is_installed and learner in weighing]
         named = {name.strip().lower() for name in solvers}
         if unable := [name for name, learner in LEARNERS.items() if name in named and learner not in able]:
             choices = listing(learner.name for learner in able)
             raise InputError(f"{listing(unable)} cannot do regression; choose solvers among {choices}")
-        return [learner for learner in named_learners(solvers) if learner in able]
+        if unable := [learner.name for learner in able if learner.name in named and learner not in weighing]:
+            choices = listing(learner.name for learner in weighing)
+            raise InputError(f"{listing(unable)} cannot weight rows; choose solvers among {choices}")
+        return [learner for learner in named_learners(solvers) if learner in weighing]
 
 
 def fit(model: Any, X: Any, y: Any, weights: Array | None) -> float:

@@ -1,5 +1,6 @@
 import itertools
 import pickle
+import signal
 import time
 
 import numpy as np
@@ -8,6 +9,8 @@ import pytest
 from scipy.sparse import csr_matrix
 from sklearn.base import clone
 from sklearn.datasets import make_friedman1, make_moons
+from sklearn.metrics import fbeta_score, make_scorer
+from sklearn.model_selection import cross_val_score
 
 import mbmo
 
@@ -53,3 +56,28 @@ def test_sparse_rows_of_another_width_are_refused():
     assert len(model.predict(csr_matrix(X))) == 100
     with pytest.raises(mbmo.InputError, match="X has 9 features, but the model was trained on 10"):
         model.predict(csr_matrix(X[:, 1:]))
+
+
+def test_ctrl_c_ends_an_outer_cross_validation_though_there_is_a_front():
+    calls = itertools.count()
+
+    def interrupting(model, X, y):
+        if next(calls) == 60:  # some trials into the search
+            signal.raise_signal(signal.SIGINT)
+        return -np.abs(model.predict(X) - y).mean()
+
+    model = mbmo.ParetoRegressor(budget=30, metric=interrupting, solvers="linear", workers=mbmo.InDriver())
+    with pytest.raises(KeyboardInterrupt):
+        cross_val_score(model, *make_friedman1(100, random_state=0), cv=2)
+
+
+def test_a_scorer_and_weights_decide_what_the_classifier_predicts(rng):
+    X, labels = rng.normal(size=(2000, 2)), np.where(rng.random(2000) < 0.2, "ill", "well")
+    X[labels == "ill", 0] += 1
+    options = {"budget": 2, "solvers": "linear", "workers": mbmo.InDriver()}
+    f2 = make_scorer(fbeta_score, beta=2, pos_label="ill")
+    plain, tuned = (mbmo.ParetoClassifier(metric=each, **options).fit(X, labels) for each in (None, f2))
+    assert f2(tuned, X, labels) == pytest.approx(tuned.front_["score"][0], abs=0.04)
+    assert f2(tuned, X, labels) > f2(plain, X, labels) + 0.2
+    weighted = mbmo.ParetoClassifier(**options).fit(X, labels, sample_weight=np.where(labels == "ill", 20, 1))
+    assert np.mean(weighted.predict(X) == "ill") > 0.6 > 0.2 > np.mean(plain.predict(X) == "ill")

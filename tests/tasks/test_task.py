@@ -1,7 +1,5 @@
 """The learners, and what an evaluation measures."""
 
-import pickle
-
 import lightgbm
 import numpy as np
 import pandas as pd
@@ -14,11 +12,9 @@ from sklearn.svm import SVC
 
 import mbmo
 from mbmo.space import Space
-from mbmo.tasks.costs import SIZE
 from mbmo.tasks.data import Dataset, memory_dataset
 from mbmo.tasks.folder import extras_of
 from mbmo.tasks.learners import LEARNERS, SETTINGS
-from mbmo.tasks.model import train
 from mbmo.tasks.problems import problem_of
 from mbmo.tasks.search import TaskStudy, run_task
 from mbmo.tasks.task import Task
@@ -148,16 +144,6 @@ def test_a_hopeless_model_is_scored_on_fewer_rows_and_not_tested(monkeypatch):
     beaten = evaluated(task, poor, known=[(usual(task, "mlp"), {"error": 0.0, "seconds": 1e-6})])
     assert "test_error" in alone.extras and "test_error" not in beaten.extras
     assert beaten.extras["error_se"] > 1.2 * alone.extras["error_se"] > 0
-
-
-@pytest.mark.parametrize("solver", ["boosting", "smo"])
-def test_the_size_is_that_of_the_pickled_learner(solver):
-    dataset = memory_dataset(*make_classification(500, 4, random_state=0))
-    task = Task(problem_of(dataset, 0), [solver], cost=SIZE)
-    trial = evaluated(task, usual(task, solver))
-    model, facts = train(task, dataset.layout, trial)
-    assert trial.values["bytes"] == pytest.approx(len(pickle.dumps(model[-1])), rel=0.02)
-    assert facts["test_error"] == extras_of(trial, "error")["test_error"]
 
 
 @pytest.mark.parametrize("scaling", ["robust", "rank"])

@@ -44,6 +44,8 @@ class Dataset:
     times: Array | None = None  # later rows validate and test
     queries: Indices | None = None  # a LIBSVM file's qid
     as_read: Any = None  # a table's columns, by name, where the checksum needs more than `features` keeps
+    weights: Array | None = None  # of the rows, in training and in every score
+    sample: Any = None  # some rows as a user would pass them to the layout, to time a whole model on
 
     @property
     def category_columns(self) -> list[str]:

@@ -77,8 +77,17 @@ class TaskStudy(Study):
         return Results(self._ledger)
 
 
-def run_task(study: TaskStudy, plan: Plan, workers: Any = None, progress: bool = False) -> None:
-    """Unless the plan has a timeout, trials get one that suits its budget."""
+def run_task(
+    study: TaskStudy,
+    plan: Plan,
+    workers: Any = None,
+    progress: bool = False,
+    test_seconds: float | None = None,
+) -> None:
+    """Unless the plan has a timeout, trials get one that suits its budget.
+
+    `test_seconds` limits the fits that complete the front's test scores after the search.
+    """
     if not plan.trial_timeout and not isinstance(workers, InDriver):
         if plan.time_budget and study.sizes_its_trials:
             study.pruner.limits_each_trial = True
@@ -89,7 +98,7 @@ def run_task(study: TaskStudy, plan: Plan, workers: Any = None, progress: bool =
     compile_once(study.task)
     run(study, Evaluation(study.task), **vars(plan), workers=workers, progress=progress)
     if study.stop_reason != INTERRUPTED:
-        complete_test_scores(study, study.task)
+        complete_test_scores(study, study.task, test_seconds)
 
 
 def _best_first(studies: Sequence[Results]) -> list[Params]:

@@ -32,6 +32,11 @@ class Sigmoids:
         return np.hstack([1 - later, later]) if self.classes == 2 else _couple(later, self.classes)
 
 
+def calibration_fits(rarest_class_rows: float) -> int:
+    """How many further models `cross_validated_sigmoids` trains."""
+    return int(min(np.ceil(_ENOUGH_ROWS * _FOLDS / max(rarest_class_rows, 1)), _FOLDS))
+
+
 def cross_validated_sigmoids(
     examples: Examples, class_weight: Array, train: Callable[[Examples], Model], rng: np.random.Generator
 ) -> Sigmoids:

@@ -1,0 +1,69 @@
+"""Keeping a search and the training of its model within one time budget."""
+
+import math
+import time
+from bisect import bisect_right
+from collections.abc import Callable
+
+from mbmo.study import Results, Study
+from mbmo.tasks.task import Task
+from mbmo.tasks.training import all_rows, expected_seconds, measured_rows
+from mbmo.trials import Trial
+
+GRACE, MIN_GRACE_SECONDS = 0.25, 3.0  # beyond the time budget, for the final training
+MIN_SEARCH = 0.75  # of the time budget; more rows for the final model take no more than the rest
+TEST_SHARE = 0.02  # of the time budget, for the front's missing test scores
+PLANNED_SHARE = 0.75  # of the time left, since a training's time is only extrapolated
+
+
+class Deadline:
+    """`spent` seconds of the time budget are gone already. `pick` chooses the model from a front."""
+
+    def __init__(
+        self,
+        task: Task,
+        time_budget: float,
+        spent: float,
+        pick: Callable[[Results], Trial],
+        wants_all_rows: bool,
+    ) -> None:
+        self._task, self._pick, self._wants_all_rows = task, pick, wants_all_rows
+        began = time.monotonic() - spent
+        self._end = began + time_budget + max(GRACE * time_budget, MIN_GRACE_SECONDS)
+        self._earliest_stop = began + MIN_SEARCH * time_budget
+        self.test_seconds = TEST_SHARE * time_budget if math.isfinite(time_budget) else None
+
+    def stop_search_in_time(self, study: Study, ended: Trial) -> None:
+        """A callback for the search."""
+        if not study.front:
+            return
+        chosen = self._pick(study)
+        is_early = time.monotonic() < self._earliest_stop
+        if not self._fits(
+            chosen, measured_rows(self._task, chosen) if is_early else self._wanted_rows(chosen)
+        ):
+            study.stop("the rest of the time is for the final training")
+
+    def affordable(self, study: Results) -> tuple[Trial, int, str | None]:
+        """Return the trial and the rows that there is time for, and a remark if that is less than was wanted."""
+        task, chosen = self._task, self._pick(study)
+        wanted = self._wanted_rows(chosen)
+        if self._fits(chosen, wanted):
+            return chosen, wanted, None
+        # A trial's own rows need no extrapolation, and so no margin.
+        quick = (each for each in [chosen, *study.front] if self._fits(each, measured_rows(task, each), 1))
+        trial = next(quick, chosen)
+        counts = range(measured_rows(task, trial), self._wanted_rows(trial) + 1)
+        rows = counts[max(bisect_right(counts, False, key=lambda n: not self._fits(trial, n)) - 1, 0)]
+        if trial is chosen and rows == wanted:
+            return chosen, wanted, None
+        which = "the model" if trial is chosen else "a quicker model than the best"
+        remark = f"to keep to time_budget, {which} was trained on {rows:,} of the {all_rows(task):,} rows"
+        return trial, rows, remark
+
+    def _wanted_rows(self, trial: Trial) -> int:
+        return all_rows(self._task) if self._wants_all_rows else measured_rows(self._task, trial)
+
+    def _fits(self, trial: Trial, rows: int, share: float = PLANNED_SHARE) -> bool:
+        seconds = expected_seconds(self._task, trial, rows, calibrated=True)
+        return seconds <= share * (self._end - time.monotonic())

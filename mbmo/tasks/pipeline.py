@@ -1,0 +1,64 @@
+"""The pipeline that a trained learner is saved in, and its size and speed."""
+
+import time
+import timeit
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from mbmo.space import Params
+from mbmo.tasks.costs import PREDICTED_ROWS, PREDICTION_TIME, SIZE
+from mbmo.tasks.model import RawRows, Thresholded, pickled
+from mbmo.tasks.split import take
+from mbmo.tasks.task import Task
+
+
+def assembled(task: Task, params: Params, learner: Any, threshold: float | None = None) -> Pipeline:
+    """Put a fitted learner behind its preprocessing, and make it predict the data's own labels."""
+    assert task.problem.layout
+    last = task.problem.decoding(learner, params)
+    if threshold is not None and task.metric.positive is not None:
+        # The threshold is for the output that the search saw, though an SVM may have been calibrated since.
+        on_margin = not hasattr(task.estimator(params), "predict_proba")
+        last = Thresholded(last, task.metric.positive, threshold, on_margin)
+    first = {"rows": RawRows(task.problem.layout), "preprocessing": task.encoded(params).encoder}
+    return Pipeline([*first.items(), ("learner", last)])
+
+
+class CostMeter:
+    """Measures the size or the prediction time of a whole model, if that is the task's cost."""
+
+    def __init__(self, task: Task) -> None:
+        self._task = task
+        self._preprocessing_seconds: dict[Any, float] = {}  # measured once, so that its noise ranks no trials
+
+    def measure(self, params: Params, learner: Any, threshold: float | None = None) -> dict[str, float]:
+        task = self._task
+        if task.cost not in (SIZE, PREDICTION_TIME):
+            return {}
+        model = assembled(task, params, learner, threshold)
+        if task.cost == SIZE:
+            return {SIZE.name: float(len(pickled(model)))}
+        encoded = task.encoded(params)
+        if encoded not in self._preprocessing_seconds:
+            is_raw = task.problem.sample is not None
+            rows = task.problem.sample if is_raw else task.split.X
+            raw = take(rows, np.arange(PREDICTED_ROWS) % rows.shape[0])
+            steps = model[0 if is_raw else 1 : -1]
+            self._preprocessing_seconds[encoded] = _seconds(lambda: _transformed(steps, raw), repeats=5)
+        # In one call, since small folds and stages add up its overhead.
+        X = encoded.take(np.resize(task.split.folds[0].validation, PREDICTED_ROWS))
+        own = _seconds(lambda: model[-1].predict(X), repeats=2)
+        return {PREDICTION_TIME.name: self._preprocessing_seconds[encoded] + own}
+
+
+def _transformed(steps: Pipeline, X: Any) -> Any:
+    for _, step in steps.steps:
+        X = step.transform(X)
+    return X
+
+
+def _seconds(call: Callable[[], Any], repeats: int) -> float:
+    return max(min(timeit.repeat(call, timer=time.process_time, repeat=repeats, number=1)), 1e-7)

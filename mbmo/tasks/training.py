@@ -1,0 +1,151 @@
+"""Training a trial's configuration for use: on the rows that it was measured on, or on more."""
+
+import copy
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from mbmo.arrays import Array
+from mbmo.tasks.compiling import warm_up
+from mbmo.tasks.learners import LEARNERS
+from mbmo.tasks.metrics import THRESHOLD, Score
+from mbmo.tasks.pipeline import assembled
+from mbmo.tasks.rows import stacked
+from mbmo.tasks.split import Part, weights_of
+from mbmo.tasks.task import Task, fit
+from mbmo.trials import Trial
+from mbmo_solvers.svm.calibration import calibration_fits
+
+MAX_GROWTH = 1.5  # of the rounds of boosting, on more rows
+CLEARLY_WORSE = 2.0  # standard errors
+
+
+@dataclass(frozen=True)
+class Trained:
+    task: Task
+    trial: Trial
+    learner: Any  # it takes encoded rows, and numbers the classes
+    rows: int
+    seconds: float
+    refusal: str | None = None  # why this is the validated model, though more rows were asked for
+
+    @property
+    def threshold(self) -> float | None:
+        return self.trial.extras.get(THRESHOLD)
+
+    @cached_property
+    def model(self) -> Pipeline:
+        return assembled(self.task, self.trial.params, self.learner, self.threshold)
+
+    @property
+    def has_seen_test_rows(self) -> bool:
+        return self.rows > len(self.task.split.y)
+
+    @cached_property
+    def test_score(self) -> float | None:
+        if self.has_seen_test_rows:
+            return None
+        return self.score(self.task.encoded(self.trial.params).test).value
+
+    def score(self, part: Part) -> Score:
+        """The score of `model` on encoded rows."""
+        learner = self.learner
+        if getattr(learner, "probability", False) and not self.task.calibrates:
+            learner = copy.copy(learner).set_params(probability=False)  # an SVM predicts by its margins
+        with self.task.on_one_thread():
+            return self.task.score(self.trial.params, learner, part, self.threshold)
+
+    def test_recall_and_precision(self) -> tuple[float, float] | None:
+        if self.has_seen_test_rows:
+            return None
+        test, last = self.task.encoded(self.trial.params).test, self.model[-1]
+        weights = np.ones(len(test.y)) if test.weights is None else test.weights
+        is_called, is_positive = last.predict(test.X) == last.classes_[last.positive], test.y == last.positive
+        found = weights[is_called & is_positive].sum()
+        return found / (weights[is_positive].sum() or 1), found / (weights[is_called].sum() or 1)
+
+
+def measured_rows(task: Task, trial: Trial) -> int:
+    return len(task.share_of(task.split.training, trial.params))
+
+
+def all_rows(task: Task) -> int:
+    """The data has so many rows, apart from those of a test file."""
+    return len(task.split.y) + (0 if task.problem.has_test_file else len(task.split.test.y))
+
+
+def train(task: Task, trial: Trial, rows: int | None = None, calibrated: bool = False) -> Trained:
+    """Without `rows`, this is the model that the search validated and tested.
+
+    A model on more rows has seen the validation rows, so it should score at least as well on them as the validated
+    one did. If it clearly does not, the validated one is returned. `calibrated` gives an SVM probabilities.
+    """
+    if rows is None or rows <= measured_rows(task, trial):
+        data = task.training_data(trial.params, task.split.training)
+        return _fitted(task, trial, task.estimator(trial.params, trial.step, calibrated), data)
+    learner = task.estimator(trial.params, _steps(task, trial, rows), calibrated)
+    larger = _fitted(task, trial, learner, task.weighted(trial.params, _more_rows(task, trial, rows)))
+    metric, split = task.metric, task.split
+    validation = np.concatenate([fold.validation for fold in split.folds])
+    X, weights = task.encoded(trial.params).take(validation), weights_of(split.weights, validation)
+    score, validated = larger.score(Part(X, split.y[validation], weights)), trial.values[metric.name]
+    noise = trial.standard_error(metric.name) or score.standard_error
+    if metric.loss(score.value) <= metric.loss(validated) + CLEARLY_WORSE * noise:
+        return larger
+    refusal = (
+        f"trained on {rows:,} rows, trial {trial.number} has a validation {metric.label} of "
+        f"{score.value:{metric.spec}} instead of {validated:{metric.spec}}, so the validated model is kept"
+    )
+    return replace(train(task, trial, None, calibrated), refusal=refusal)
+
+
+def expected_seconds(task: Task, trial: Trial, rows: int, calibrated: bool = False) -> float:
+    """The CPU time that `train` takes on so many rows, extrapolated from the trial's."""
+    learner, measured = LEARNERS[trial.params["solver"]], trial.values | trial.extras
+    growth, is_larger = _row_growth(task, trial, rows), rows > measured_rows(task, trial)
+    more_steps = (_steps(task, trial, rows) or 1) / (trial.step or 1) if is_larger else 1
+    seconds = measured["seconds"] * growth**learner.time_power * more_steps
+    if calibrated and learner.is_svm and not task.calibrates:
+        rarest = np.bincount(task.split.y).min() * rows / len(task.split.y)
+        seconds *= 1 + calibration_fits(rarest) * 0.8**learner.time_power
+    if is_larger:  # the check; an SVM has more support vectors to predict with
+        per_row = task.test_seconds(measured.get("predict_seconds", 0)) / len(task.split.test.y)
+        seconds += per_row * len(task.split.validation_y) * (growth if learner.is_svm else more_steps)
+    return float(seconds)
+
+
+def _fitted(task: Task, trial: Trial, learner: Any, data: tuple[Any, Array, Array | None]) -> Trained:
+    with task.on_one_thread():
+        warm_up(task, trial.params["solver"], thoroughly=True)
+        return Trained(task, trial, learner, len(data[1]), fit(learner, *data))
+
+
+def _row_growth(task: Task, trial: Trial, rows: int) -> float:
+    return rows / len(task.share_of(task.split.folds[0].training, trial.params))
+
+
+def _steps(task: Task, trial: Trial, rows: int) -> int | None:
+    """With more rows, boosting overfits later."""
+    if trial.step is None or trial.params["solver"] != "boosting":
+        return trial.step
+    return round(trial.step * min(math.sqrt(_row_growth(task, trial, rows)), MAX_GROWTH))
+
+
+def _more_rows(task: Task, trial: Trial, count: int) -> Part:
+    """So many encoded rows: the training rows first, then the validation rows, and last the test rows."""
+    split, encoded = task.split, task.encoded(trial.params)
+    others = np.setdiff1d(np.arange(len(split.y)), split.training)
+    rows = np.sort(np.r_[split.training, others][:count])
+    part = Part(encoded.take(rows), split.y[rows], weights_of(split.weights, rows))
+    if count == len(rows):
+        return part
+    test = encoded.test
+    rows = np.linspace(0, len(test.y), count - len(rows), endpoint=False).astype(int)  # a file may be sorted
+    weights = (
+        None if part.weights is None or test.weights is None else np.r_[part.weights, test.weights[rows]]
+    )
+    return Part(stacked([part.X, test.X[rows]]), np.r_[part.y, test.y[rows]], weights)

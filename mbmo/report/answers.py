@@ -92,7 +92,8 @@ def _offers_of_one(table: Table) -> list[tuple[str, Trial]]:
     objectives = subject.goals.objectives
     if len(objectives) == 1:
         others = sorted((e for _, e in table.kept if e.accepted and not e.on_front), key=lambda e: e.merit)
-        offered = [("Best", picks[None]), *zip(RUNNERS_UP, (e.trial for e in others), strict=False)]
+        places = zip(RUNNERS_UP, others, strict=False)
+        offered = [("Best", picks[None]), *(("As good" if e.tied else place, e.trial) for place, e in places)]
     else:
         ends = [
             (f"{'Lowest' if objective.sign > 0 else 'Highest'} {name}", picks[name])
@@ -108,8 +109,6 @@ def _offers_of_one(table: Table) -> list[tuple[str, Trial]]:
 
 
 def _warning(subject: Subject) -> str:
-    name = subject.goals.main
-    sign, trivial = subject.goals.objectives[name].sign, subject.trivial.get(name)
-    if trivial is None or any(sign * trial.values[name] < sign * trivial for trial in subject.front):
-        return ""
-    return f" But no trial has a better {name} than a trivial model."
+    if all(map(subject.is_trivial, subject.front)):
+        return f" But no trial has a clearly better {subject.goals.main} than a trivial model."
+    return ""

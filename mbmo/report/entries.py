@@ -25,7 +25,8 @@ class Entry:
     is_step: bool = False  # another entry stands for its trial
     on_front: bool = False
     accepted: bool = False  # within all limits and constraints
-    good: bool = False  # one of the trials on and near the front, around which effects are found
+    good: bool = False  # one of the trials on and near the front
+    tied: bool = False  # not on the front only because an earlier entry has the same values
     merit: float = math.inf  # its place among the accepted: the front, then the front of the rest, and so on
     priority: int = 0  # where there is room for only n entries, those below n are a telling sample
 
@@ -51,6 +52,9 @@ def entries_of(results: Results) -> list[Entry]:
     for entry in entries:
         entry.values = results.estimate(entry.trial) if noisy else entry.trial.values
         entry.accepted = entry.on_front or results.goals.accepts(entry.trial)
+    attained = {frozenset(entry.values.items()) for entry in entries if entry.on_front}
+    for entry in entries:
+        entry.tied = entry.status == "beaten" and frozenset(entry.values.items()) in attained
     rng = np.random.default_rng(0)
     ranked = _by_merit([entry for entry in entries if entry.accepted], results.goals, rng)
     for place, entry in enumerate(ranked):

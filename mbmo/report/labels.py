@@ -14,9 +14,10 @@ def shown(value: Any) -> str:
     return label(value)
 
 
-def label(value: Any) -> str:
-    text = str(value)
-    return text if len(text) <= MAX_LENGTH else f"{text[: MAX_LENGTH - 1]}…"
+def label(value: Any, max_length: int = MAX_LENGTH) -> str:
+    """Long names often differ only in their ends, so the middle is cut."""
+    text, half = str(value), max_length // 2
+    return text if len(text) <= max_length else f"{text[:half]}…{text[1 - half :]}"
 
 
 def counted(count: int, noun: str) -> str:

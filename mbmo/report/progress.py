@@ -8,6 +8,7 @@ from mbmo import pareto
 from mbmo.arrays import unit_scaled
 from mbmo.pareto.extremes import MARGIN, default_reference, winsorised
 from mbmo.report.labels import shown, time_unit
+from mbmo.report.scales import good_range
 from mbmo.report.subject import Subject
 from mbmo.report.table import Table
 from mbmo.trials import Trial
@@ -16,9 +17,7 @@ MAX_STEPS = 100
 MIN_TRIALS = 20
 MIN_SPANNING = 5  # the best results whose range a hypervolume covers, if the front is smaller
 RECENT = 1 / 3  # of a run
-MIN_GAIN = (
-    0.01  # that counts as progress: of the hypervolume, or of the way from the median result to the best
-)
+MIN_GAIN = 0.01  # that counts as progress: of the hypervolume, or of the range of the good results
 
 
 @dataclass(frozen=True)
@@ -75,11 +74,13 @@ class Progress:
             return "Probably not. The last third of the run found nothing better."
         if self.single:
             (name,), best = self._table.objectives, growth.trials[-1]
-            values = [trial.values for trial in (growth.trials[growth.before_recent], best, *subject.results)]
-            then, last, *others = winsorised(subject.goals.minimised(values))[:, 0] / 2
-            pays = then - last > MIN_GAIN * (np.median(others) - last)
+            values = [trial.values for trial in (*subject.results, growth.trials[growth.before_recent], best)]
+            losses = subject.goals.minimised(values)[:, 0]
+            pays = losses[-2] / 2 - losses[-1] / 2 > MIN_GAIN / 2 * good_range(losses[:-2])
             pays = pays and abs(now - before) > (best.standard_error(name) or 0)
             gain = f"took {name} from {shown(before)} to {shown(now)}"
+            if shown(before) == shown(now):
+                gain = f"improved {name} by {abs(now - before):.2g}"
         else:
             share = 1 - before / now
             pays = share > MIN_GAIN

@@ -52,6 +52,14 @@ class Subject(Results):
     def estimate(self, trial: Trial) -> dict[str, float]:
         return self._estimates.get(trial.number, trial.values)
 
+    def is_trivial(self, trial: Trial) -> bool:
+        """Whether the trial has a result that beats the trivial model by no more than its standard error."""
+        name = self.goals.main
+        if name not in self.trivial or name not in trial.values:
+            return False
+        lead = self.goals.objectives[name].sign * (self.trivial[name] - trial.values[name])
+        return lead <= (trial.standard_error(name) or 0)
+
     @cached_property
     def _estimates(self) -> dict[int, dict[str, float]]:
         return self._denoised.by_number()

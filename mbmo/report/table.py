@@ -11,9 +11,9 @@ import numpy as np
 
 from mbmo import pareto
 from mbmo.errors import is_number
-from mbmo.pareto.extremes import winsorised
 from mbmo.report.entries import Entry, broken_bounds, entries_of
 from mbmo.report.labels import is_numeric, label
+from mbmo.report.scales import drawn_in
 from mbmo.report.subject import Subject, check_comparable
 from mbmo.space import Categorical, Space
 from mbmo.trials import Trial
@@ -92,6 +92,8 @@ class Table:
             row["broken"] = broken_bounds(trial, subject.goals)
         flags = {
             "good": entry.good,
+            "tied": entry.tied,
+            "trivial": subject.is_trivial(trial),
             "baseline": trial.baseline and not entry.is_step,
             "stopped": trial.stopped,
             "further": entry.is_step,
@@ -107,11 +109,11 @@ class Table:
         """A value that would squash all others moves to their edge, and `exact` keeps it."""
         rows = [row for row in self.rows if "v0" in row]
         for field in (f"v{j}" for j, log in enumerate(self.logs) if rows and not log):
-            values = np.array([[row[field]] for row in rows], dtype=float)
-            drawn = winsorised(values)
+            values = np.array([row[field] for row in rows], dtype=float)
+            drawn = drawn_in(values)
             for i in np.flatnonzero(drawn != values):
                 rows[i].setdefault("exact", {})[field] = rows[i][field]
-                rows[i][field] = float(drawn[i, 0])
+                rows[i][field] = float(drawn[i])
 
     def _mark_own_fronts(self) -> dict[str, int]:
         """Mark the rows that no other of their group beats. Return the groups, best first, with their colours."""

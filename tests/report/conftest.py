@@ -1,6 +1,8 @@
 import shutil
+from importlib.metadata import version
 
 import pytest
+from packaging.version import Version
 
 import mbmo
 
@@ -57,12 +59,19 @@ def solvers():
     return solvers
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not shutil.which("chromium"):
-        pytest.skip("Chromium is not installed")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def browser(request):
+    """The system's own. Playwright drives an unpatched Firefox through WebDriver BiDi."""
+    if not (path := shutil.which(request.param)):
+        pytest.skip(f"{request.param} is not installed")
+    api = pytest.importorskip("playwright.sync_api")
+    if request.param == "firefox" and Version(version("playwright")) >= Version("1.65"):
+        pytest.skip("this Playwright sends commands that Firefox ESR lacks")
+    with api.sync_playwright() as playwright:
+        channel = "moz-firefox" if request.param == "firefox" else None
+        browser = getattr(playwright, request.param).launch(executable_path=path, channel=channel)
+        yield browser
+        browser.close()
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""The page in Chromium, used as a reader would."""
+"""The page in a browser, used as a reader would."""
 
 import numpy as np
 import pytest
@@ -6,6 +6,8 @@ import pytest
 import mbmo
 from mbmo.report import Subject, write_page
 from mbmo.report.watching import Watcher
+
+NETWORKS = [f"tf_efficientnet_b{size}_{kind}" for size in range(7) for kind in ("noisy_student", "advprop")]
 
 
 @pytest.fixture(scope="module")
@@ -32,6 +34,28 @@ def chosen(page):
 
 def listed(page):
     return list(map(int, page.locator("#table tbody button").all_text_contents()))
+
+
+def illegible(page):
+    """The texts that are cut off, squeezed to a few letters per line, or printed over another in a chart."""
+    return page.evaluate("""() => {
+        const texts = [...document.querySelectorAll("main *, #dock *")].filter(node => node.checkVisibility()
+            && [...node.childNodes].some(child => child.nodeType == Node.TEXT_NODE && child.data.trim()));
+        const [drawn, written] = [true, false].map(is => texts.filter(node => !!node.closest("svg") == is));
+        const isCut = node => node.scrollWidth > node.clientWidth + 1 && node.clientWidth && !node.matches(".rest");
+        const isSqueezed = node => node.textContent.length > 12 && node.getBoundingClientRect().width < 25;
+        const level = drawn.filter(node => node.getAttribute("opacity") != "0" && !node.getScreenCTM().b);
+        const overlap = (a, b) => a.left < b.right - 1 && b.left < a.right - 1 && a.top < b.bottom - 3
+            && b.top < a.bottom - 3;
+        const boxes = level.map(node => node.getBoundingClientRect());
+        const isCovered = i => boxes.some((box, j) => !level[i].contains(level[j]) && !level[j].contains(level[i])
+            && overlap(box, boxes[i]));
+        return [
+            ...written.filter(node => isCut(node) || isSqueezed(node)),
+            ...drawn.filter(node => node.textContent.endsWith("…")),
+            ...level.filter((_, i) => isCovered(i)),
+        ].map(node => node.textContent);
+    }""")
 
 
 def test_text_stays_text(opened, odd_study, odd):
@@ -73,6 +97,37 @@ def test_the_keyboard_moves_along_the_chart_and_the_table(opened, study):
     page.press("#table tbody button >> nth=0", "Enter")
     page.keyboard.press("ArrowDown")
     assert chosen(page) == study.front[1].number
+
+
+def test_arrow_keys_move_the_choice_after_a_click(opened, study):
+    page, front = opened(study), [trial.number for trial in study.front]
+    page.click("#offers button:has-text('Highest accuracy')")
+    page.keyboard.press("ArrowLeft")
+    page.keyboard.press("ArrowDown")
+    assert chosen(page) == front[2] and page.evaluate("scrollY") == 0
+    page.click("#table tbody tr:nth-child(2) td:nth-child(3)")
+    for key in ("ArrowDown", "ArrowDown", "ArrowLeft", "ArrowUp"):
+        page.keyboard.press(key)
+    assert chosen(page) == front[3]
+
+
+def test_the_card_follows_the_filters_or_says_why_not(opened, study):
+    page, knee = opened(study), study.pick().number
+    cheapest = study.pick("seconds", limits={"accuracy": 0.97})
+    page.get_by_label("accuracy ≥").fill("0.97")
+    assert chosen(page) == cheapest.number != knee and f"leave out trial {knee}" in page.text_content(
+        ".notice"
+    )
+    page.get_by_label("accuracy ≥").fill("2")
+    assert (chosen(page), page.text_content(".notice")) == (knee, "No trial matches the filters.")
+    page.get_by_label("accuracy ≥").fill("0.97")
+    page.click("#offers button:has-text('Lowest seconds')")
+    assert page.text_content(".notice") == "This trial does not match the filters."
+    page.click("#dock button")
+    page.fill("#search", "73")
+    page.keyboard.press("Enter")
+    page.click("#dock button")
+    assert chosen(page) == 73 and not page.query_selector(".notice")
 
 
 def test_the_chart_opens_on_the_front_and_compares_each_solver(opened, study):
@@ -160,6 +215,36 @@ def test_one_objective_has_runners_up_and_the_best_so_far(opened):
     assert chosen(page) == 4
 
 
+@pytest.mark.parametrize("floor", [0, 0.1625])
+def test_a_converged_search_shows_its_real_progress(opened, floor):
+    study = mbmo.Study({"x": mbmo.Real(0, 1)}, {"loss": "min"})
+    for gap in [*np.geomspace(1, 1e-4, 22), *np.linspace(3e-8, 1e-8, 60)]:
+        study.add({"x": 0.5}, floor + gap)
+    page = opened(study)
+
+    def dots():
+        return sorted((m for m in marks(page, "front") if not m["chosen"]), key=lambda m: m["number"])
+
+    heights = np.array([dot["y"] for dot in dots()])
+    assert all(dot["inside"] for dot in dots()) and heights[1] - heights[0] > np.ptp(heights) / 4
+    assert np.ptp(heights[22:]) < 1
+    page.click("#range button:text('Best')")
+    assert np.ptp([dot["y"] for dot in dots()[22:]]) < 1
+    verdict = page.text_content("#budget .answer")
+    assert verdict.startswith("Probably not.") and "0.1625 to 0.1625" not in verdict
+
+
+def test_equal_and_trivial_results_are_called_so(opened, tmp_path):
+    study = mbmo.Study({"x": mbmo.Real(0, 1)}, {"error": "min", "seconds": "min"})
+    for error, seconds in [(0.1, 9), (0.1, 9), (0.2, 2), (0.499, 1)]:
+        study.add({"x": 0.5}, {"error": error, "error_se": 0.01, "seconds": seconds})
+    write_page([Subject(study, "run", trivial={"error": 0.5})], tmp_path / "report.html", "run")
+    page = opened()
+    assert page.locator("#offers button:has(.warning) strong").all_text_contents() == ["Lowest seconds"]
+    page.click("#table tr:has-text('equal to the front')")
+    assert chosen(page) == 1 and page.text_content("#card .note") == "equal to trial 0"
+
+
 @pytest.mark.parametrize(
     ("results", "answer"), [(0, "No trial has a result yet."), (1, "Trial 0, with a 0.")]
 )
@@ -180,10 +265,34 @@ def test_learning_curves_show_where_trials_were_stopped(opened):
     assert page.text_content("#learning .answer") == "1 of 3 were stopped early."
     assert page.locator("#table tbody td:nth-child(2)").all_text_contents()[:9] == list("987654321")
     page.locator("#curves").scroll_into_view_if_needed()
-    (cross,) = marks(page, "curves")
+    (cross,) = (mark for mark in marks(page, "curves") if not mark["chosen"])
     assert (cross["number"], cross["step"]) == (1, 4)
     page.mouse.click(cross["x"], cross["y"])
     assert [mark["number"] for mark in marks(page, "curves", "line") if mark["chosen"]] == [1]
+
+
+def training(study, losses):
+    (trial,) = study.ask()
+    for step, loss in enumerate(losses, start=1):
+        study.report(trial, step, {"loss": loss, "seconds": 2 * step})
+    study.tell(trial)
+
+
+def test_a_curve_shows_the_step_under_the_pointer_and_marks_the_chosen_one(opened):
+    study = mbmo.Study({"x": mbmo.Real(0, 1)}, {"loss": "min", "seconds": mbmo.Objective(cost=True)}, seed=0)
+    training(study, 1 / np.arange(1, 31))
+    page = opened(study)
+    page.click("#table tbody tr:has(td:nth-child(2) :text-is('20'))")
+    page.locator("#curves").scroll_into_view_if_needed()
+    (ring,) = marks(page, "curves")
+    assert ring["step"] == 20 and ring["inside"]
+    page.mouse.move(ring["x"], ring["y"])
+    assert page.text_content("#tooltip") == "Trial 0, step 20loss 0.05seconds 40"
+    page.click("[aria-label=Next]")
+    page.locator("#curves").scroll_into_view_if_needed()
+    (moved,) = marks(page, "curves")
+    page.mouse.click(moved["x"] - 11 * (moved["x"] - ring["x"]), moved["y"] - 10)
+    assert page.text_content("#card h3") == "Trial 0, step 10"
 
 
 def test_several_studies_show_their_fronts(opened, study, solvers):
@@ -212,19 +321,30 @@ def test_a_dark_phone_holds_every_chart_and_takes_a_tap(opened, study):
     page.wait_for_selector(f"#dock a:has-text('Trial {dot['number']} ')")
 
 
-def test_print_has_the_whole_front_and_fits_the_paper(opened):
-    study = mbmo.Study(
-        {f"x{i}": mbmo.Real(0, 1) for i in range(20)}, {"a": "min", "b": "max"}, method="random", seed=0
-    )
-    for trial in study.ask(30):
-        study.tell(trial, dict.fromkeys("ab", trial.number))
-    page = opened(study)
+def printing(page):
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
-    page.emulate_media(media="print")
+    # Unlike `emulate_media`, this works in every browser.
+    page.evaluate("""() => [...document.styleSheets[0].cssRules].forEach(rule => {
+        if (rule.media?.mediaText == "print") rule.media.mediaText = "all";
+    })""")
     page.set_viewport_size({"width": 700, "height": 1000})
     page.wait_for_function("() => innerWidth == 700")
-    assert listed(page) == list(range(30)) and page.is_visible("#table")
-    assert page.evaluate("document.documentElement.scrollWidth") == 700
+
+
+def test_print_has_the_whole_front_in_the_readers_order_and_fits_the_paper(opened):
+    names = [f"a_rather_long_name_of_a_parameter_{i}" for i in range(20)]
+    space = dict.fromkeys(names, mbmo.Categorical(NETWORKS))
+    study = mbmo.Study(space, {"a": "min", "b": "max"}, method="random", seed=0)
+    for trial in study.ask(70):  # the later ones are beaten, and come first when sorted by a
+        on_front = trial.number < 30
+        study.tell(trial, dict.fromkeys("ab", trial.number) if on_front else {"a": trial.number, "b": 0})
+    page = opened(study)
+    page.dblclick("#table th button:text-is('a')")
+    printing(page)
+    assert listed(page) == list(range(30))[::-1] and page.is_visible("#table")
+    assert page.text_content("#pages") == "The 30 on the front, of 70 in all"
+    assert page.evaluate("document.documentElement.scrollWidth") <= 700
+    assert not illegible(page)
 
 
 def test_each_picture_is_saved_by_keyboard_under_its_own_name(opened, study):
@@ -258,3 +378,35 @@ def test_a_watched_page_follows_the_run_and_keeps_the_selection(opened, solvers,
     page.close()
     watcher.close()
     assert [path.name for path in tmp_path.glob("report*")] == ["report.html"]
+
+
+@pytest.fixture
+def watched(tmp_path):
+    """A study with one training, and its watcher."""
+    journal, objectives = tmp_path / "run.jsonl", {"loss": "min", "seconds": mbmo.Objective(cost=True)}
+    study = mbmo.Study({"x": mbmo.Real(0, 1)}, objectives, storage=journal)
+    training(study, [4, 2, 1])
+    page = tmp_path / "report.html"
+    return study, Watcher([journal], lambda: [Subject(mbmo.load(journal), "run")], page, "run")
+
+
+def test_the_card_says_when_the_chosen_step_has_left_the_front(opened, watched):
+    study, watcher = watched
+    watcher.refresh()
+    page = opened()
+    page.click("#offers button:has-text('Lowest seconds')")
+    training(study, [3])
+    watcher.refresh()
+    page.wait_for_selector(".notice:text('Trial 0, step 1, which you chose, has left the front.')")
+
+
+def test_a_page_notices_that_its_watcher_was_killed(opened, watched):
+    _, watcher = watched
+    watcher.refresh()
+    page = opened()
+    page.evaluate("Date.now = () => 4e12 + performance.now()")  # decades after the last beat
+    page.wait_for_selector("#live:has-text('Watching has stopped')")
+    page.evaluate("Date.now = () => 5e12")
+    watched[0].add({"x": 0}, {"loss": 0, "seconds": 9})
+    watcher.refresh()
+    page.wait_for_selector("#live:has-text('Watching.')")  # although the two clocks disagree

@@ -32,7 +32,13 @@ CONFIG = {
         **{"labelFontSize": 11, "titleFontSize": 12, "titleFontWeight": "normal", "titlePadding": 8},
         **{"ticks": False, "labelPadding": 6, "labelOverlap": True, "labelSeparation": 8, "titleLimit": 300},
     },
-    "legend": {"symbolOpacity": 1, "symbolType": "circle", "labelColor": INK, "titleColor": INK},
+    "legend": {
+        "symbolOpacity": 1,
+        "symbolType": "circle",
+        "labelColor": INK,
+        "titleColor": INK,
+        "labelLimit": 0,
+    },
     "title": {"fontWeight": "normal", "fontSize": 11, "orient": "bottom", "anchor": "start", "offset": 12},
 }
 
@@ -88,6 +94,11 @@ def axis(field: str, title: str | None, log: bool = False, ticks: int = 6, **sca
 def objective_title(table: Table, j: int) -> str:
     name = table.objectives[j]
     return f"{name} ({'lower' if table.goals.objectives[name].sign > 0 else 'higher'} is better)"
+
+
+def caption_of(notes: dict[str, bool]) -> str:
+    """Join the sentences that apply."""
+    return " ".join(note for note, applies in notes.items() if applies)
 
 
 def colour(table: Table) -> Spec:

@@ -1,5 +1,8 @@
 """The trials in the space of their objectives."""
 
+import numpy as np
+
+from mbmo.report.scales import good_range
 from mbmo.report.specs.common import (
     ALARM,
     CROSS,
@@ -10,6 +13,7 @@ from mbmo.report.specs.common import (
     Chart,
     Spec,
     axis,
+    caption_of,
     colour,
     extent,
     layer,
@@ -22,6 +26,7 @@ from mbmo.report.table import Row, Table
 MAX_POINTS = 5000  # in all studies; the front's are drawn beyond it
 MAX_FRONT_POINTS = 4000
 MIN_IN_VIEW = 10  # of the best entries, if the front is smaller
+MIN_SPAN = 0.1  # of an axis, as a share of the range of the good results
 
 
 def front_chart(table: Table, up: int = 0, across: int = 1) -> Chart | None:
@@ -35,8 +40,9 @@ def front_chart(table: Table, up: int = 0, across: int = 1) -> Chart | None:
         for channel, j in drawn.items()
     }
     position.setdefault("x", axis("number", "trial", domain={"expr": "xRange"}))
-    ranges = {"x": extent(row["number"] for row in table.rows)}
-    ranges |= {channel: _opening_range(table, j) for channel, j in drawn.items()}
+    best = {"x": extent(row["number"] for row in table.rows)}
+    best |= {channel: _range_of_the_best(table, j) for channel, j in drawn.items()}
+    ranges = best if count > 1 else best | {"y": extent([*best["y"], *(row["v0"] for row in rows)])}
 
     def points(mark: Spec, where: str, usual: float, **encoding: Spec) -> Spec:
         styles = {"color": colour(table), "opacity": opacity(usual)}
@@ -76,17 +82,23 @@ def front_chart(table: Table, up: int = 0, across: int = 1) -> Chart | None:
     ]
     params = [{"name": f"{channel}Range", "value": ends} for channel, ends in ranges.items()]
     fields = {channel: each["field"] for channel, each in position.items()}
-    return Chart(
-        {"layer": layers, "params": params, "height": 360, "usermeta": fields}, _caption(table, rows)
-    )
+    spec = {"layer": layers, "params": params, "height": 360, "usermeta": {"fields": fields, "best": best}}
+    return Chart(spec, _caption(table, rows))
 
 
-def _opening_range(table: Table, j: int) -> list[float]:
-    """That of the front, or of the better half with one objective; and of limits and baselines near it."""
+def _range_of_the_best(table: Table, j: int) -> list[float]:
+    """The range of the front, or of the better half with one objective, and of limits and baselines near it."""
     accepted = sum(entry.accepted for _, entry in table.kept) / len(table.subjects)
     count = max(MIN_IN_VIEW, accepted / 2 if len(table.objectives) == 1 else 0)
     rows = [row for (_, e), row in zip(table.kept, table.rows, strict=True) if e.on_front or e.merit < count]
-    low, high = extent((row[f"v{j}"] for row in rows or table.rows if "v0" in row), table.logs[j])
+    values = [row[f"v{j}"] for row in rows or table.rows if "v0" in row]
+    # With a converged search, the best results alone would have a speck fill the chart.
+    sign, log = table.goals.objectives[table.objectives[j]].sign, table.logs[j]
+    results = np.array([row[f"v{j}"] for row in table.rows if "v0" in row])
+    span = sign * MIN_SPAN * good_range(sign * (np.log(results) if log else results))
+    best = min(values) if sign > 0 else max(values)
+    values.append(best * float(np.exp(span)) if log else best + span)
+    low, high = extent(values, table.logs[j])
     baselines = [row[f"v{j}"] for row in table.rows if "baseline" in row and "v0" in row]
     near = [
         v for v in (*_marks(table, j), *baselines) if low - (high - low) / 2 <= v <= high + (high - low) / 2
@@ -154,4 +166,4 @@ def _caption(table: Table, rows: list[Row]) -> str:
         "Extreme values are drawn at the edge.": has("exact"),
         f"{MAX_POINTS:,} trials are drawn: the best, and a sample of the rest.": len(rows) > MAX_POINTS,
     }
-    return " ".join(note for note, applies in notes.items() if applies)
+    return caption_of(notes)

@@ -6,31 +6,37 @@ from collections import defaultdict
 import numpy as np
 
 from mbmo.pareto.extremes import winsorised
-from mbmo.report.labels import time_unit
+from mbmo.report.labels import label, time_unit
 from mbmo.report.progress import RECENT, Progress
+from mbmo.report.scales import EARLY
 from mbmo.report.specs.common import (
     ACCENT,
     ALARM,
     CROSS,
     GREY,
     INK,
+    IS_CHOSEN,
     IS_OF_CHOSEN_TRIAL,
     OWN,
     Chart,
     Spec,
     axis,
+    caption_of,
     colour,
     extent,
     layer,
     objective_title,
     opacity,
+    ring,
 )
 from mbmo.report.table import Row, Table
+from mbmo.trials import Trial
 
+ALWAYS_IN_VIEW = 0.9  # a share of the hypervolume, so that a tiny gain looks tiny
 MAX_CURVES = 150
 MAX_CURVE_POINTS, MAX_ALL_CURVE_POINTS = 60, 100_000
 MAX_BARS = 3000
-MAX_NAMED_LANES = 24
+MAX_NAMED_LANES, MAX_HOST_LENGTH = 24, 24
 STATE_COLOURS = {"ok": ACCENT, "failed": ALARM, "timeout": "#e8a013", "lost": GREY, "running": "#3ca951"}
 
 
@@ -38,24 +44,26 @@ def progress_chart(table: Table, progress: Progress) -> Chart | None:
     if not progress.growths:
         return None
     own: list[Row] = []
+    drawn = [row["v0"] for row in table.rows if "v0" in row]
     for study, growth in progress.growths.items():
         levels = growth.levels
-        if progress.single and not table.logs[0]:
-            levels = winsorised(np.array(levels)[:, None])[:, 0].tolist()
+        if progress.single and any("exact" in row for row in table.rows):
+            levels = np.clip(levels, min(drawn), max(drawn)).tolist()
         steps = zip([*growth.spent, growth.end], [*levels, levels[-1]], strict=True)
         own += [
             {"spent": spent, "level": level, "group": table.subjects[study].name} for spent, level in steps
         ]
     end, several = max(row["spent"] for row in own), len(table.subjects) > 1
     x = axis("spent", progress.unit, domain=[0, end], padding=0)
-    # The first steps are huge, and would flatten the ones that tell whether to go on.
-    early = 0.9 * min(row["spent"] for row in own) + 0.1 * end
-    late = [row["level"] for row in own if row["spent"] >= early]
-    before = [row["level"] for row in own if row["spent"] < early][-1:]
-    domain = extent(late + before, progress.single and table.logs[0])
     if progress.single:
+        domain = extent([*(row["level"] for row in own), float(np.median(drawn[:EARLY]))], table.logs[0])
         y = axis("level", f"best {table.objectives[0]} so far", table.logs[0], ticks=4, domain=domain)
     else:
+        # The first steps are huge, and would flatten the ones that tell whether to go on.
+        early = 0.9 * min(row["spent"] for row in own) + 0.1 * end
+        late = [row["level"] for row in own if row["spent"] >= early]
+        before = [row["level"] for row in own if row["spent"] < early][-1:]
+        domain = extent([*late, *before, ALWAYS_IN_VIEW])
         y = axis("level", f"share of {'best' if several else 'final'} hypervolume", domain=domain)
         y["axis"] = {"tickCount": 4, "format": ".2~%"}
 
@@ -83,26 +91,8 @@ def curves_chart(table: Table, study: int) -> Chart | None:
     reporting = [
         (e, table.row_of(e.trial)) for s, e in table.kept if s == study and e.trial.curve and not e.is_step
     ]
-    own: list[Row] = []
-    for entry, row in reporting:
-        assert entry.trial.curve
-        values = entry.trial.curve.table([name])[:, 0]
-        usable = np.flatnonzero(np.isfinite(values) & ((values > 0) | (not table.logs[j])))
-        if len(usable):
-            count = min(len(usable), MAX_CURVE_POINTS, max(MAX_ALL_CURVE_POINTS // len(reporting), 3))
-            kept = usable[np.linspace(0, len(usable) - 1, count).round().astype(int)]
-            steps, levels = (
-                [entry.trial.curve.steps[i] for i in kept],
-                [float(f"{v:.5g}") for v in values[kept]],
-            )
-            own.append(
-                {
-                    key: row[key]
-                    for key in ("id", "study", "number", "priority", "stopped", "good")
-                    if key in row
-                }
-                | {"steps": steps, "values": levels, "step": steps[-1], "value": levels[-1]}
-            )
+    points = min(MAX_CURVE_POINTS, max(MAX_ALL_CURVE_POINTS // max(len(reporting), 1), 3))
+    own = [curve for entry, row in reporting if (curve := _curve(table, entry.trial, row, points))]
     if not own:
         return None
     ends = winsorised(np.array([[row["value"]] for row in own]))[:, 0] * table.goals.objectives[name].sign
@@ -114,12 +104,16 @@ def curves_chart(table: Table, study: int) -> Chart | None:
     x = axis("step", "step", log, domain=[first, last])
     x["axis"] |= {"tickMinStep": 1}
     y = axis("value", objective_title(table, j), table.logs[j], domain=extent(in_view + best, table.logs[j]))
-    flat = {"flatten": ["steps", "values"], "as": ["step", "value"]}
+    flat = [
+        {"calculate": f"datum.reports[{j}]", "as": "values"},
+        {"flatten": ["steps", "values"], "as": ["step", "value"]},
+    ]
 
     def lines(where: str, usual: float, **style: object) -> Spec:
         mark = {"type": "line", "clip": True, "strokeWidth": 1.2} | style
-        return layer(mark, where, flat, data=OWN, x=x, y=y, detail={"field": "id"}, opacity=opacity(usual))
+        return layer(mark, where, *flat, data=OWN, x=x, y=y, detail={"field": "id"}, opacity=opacity(usual))
 
+    chosen = {"x": x, "y": y | {"field": f"v{j}"}}
     sampled = f"{MAX_CURVES} > datum.priority"
     cross = {"type": "point", "shape": CROSS, "size": 36, "strokeWidth": 1.4, "color": INK, "clip": True}
     layers = [
@@ -127,11 +121,30 @@ def curves_chart(table: Table, study: int) -> Chart | None:
         lines("datum.good", 0.7, color=ACCENT),
         layer(cross, f"datum.stopped && (datum.good || {sampled})", data=OWN, x=x, y=y, opacity=opacity(0.6)),
         lines(IS_OF_CHOSEN_TRIAL, 1, color=INK, strokeWidth=2.5),
+        ring(f"{IS_CHOSEN} && datum.study == {study} && isValid(datum.step)", chosen, size=120),
     ]
-    sample = f" About {MAX_CURVES} curves are drawn." if len(own) > MAX_CURVES else ""
-    stops = " × is where one was stopped." if any("stopped" in row for row in own) else ""
-    caption = f"Blue curves are the good trials.{stops}{sample}"
-    return Chart({"layer": layers, "height": 280}, caption, own)
+    notes = {
+        "The ring is the chosen step.": True,
+        "Blue curves are the best trials.": any("good" in row for row in own),
+        "× is where one was stopped.": any("stopped" in row for row in own),
+        f"About {MAX_CURVES} curves are drawn.": len(own) > MAX_CURVES,
+    }
+    return Chart({"layer": layers, "height": 280}, caption_of(notes), own)
+
+
+def _curve(table: Table, trial: Trial, row: Row, max_points: int) -> Row | None:
+    """Evenly spaced reports of a trial, with a list of values for each objective."""
+    assert trial.curve
+    main, blank = table.objectives.index(table.goals.main), np.full(len(trial.curve), np.nan)
+    columns = [trial.curve.table([n])[:, 0] if n in trial.curve.columns else blank for n in table.objectives]
+    usable = np.flatnonzero(np.isfinite(columns[main]) & ((columns[main] > 0) | (not table.logs[main])))
+    if not len(usable):
+        return None
+    kept = usable[np.linspace(0, len(usable) - 1, min(len(usable), max_points)).round().astype(int)]
+    steps = [trial.curve.steps[i] for i in kept]
+    reports = [[float(f"{v:.5g}") if np.isfinite(v) else None for v in column[kept]] for column in columns]
+    shared = {key: row[key] for key in ("id", "study", "number", "priority", "stopped", "good") if key in row}
+    return shared | {"steps": steps, "reports": reports, "step": steps[-1], "value": reports[main][-1]}
 
 
 def timeline_chart(table: Table, study: int) -> Chart | None:
@@ -154,12 +167,15 @@ def timeline_chart(table: Table, study: int) -> Chart | None:
         heapq.heappush(free, (end, lane))
         own.append(
             {key: table.row_of(trial)[key] for key in ("id", "study", "number")}
-            | {"lane": f"{trial.host or 'slot'} {lane + 1}", "state": str(trial.state)}
+            | {
+                "lane": f"{label(trial.host, MAX_HOST_LENGTH) or 'slot'} {lane + 1}",
+                "state": str(trial.state),
+            }
             | {"start": round(start / size, 5), "end": round(end / size, 5)}
         )
     count, states = sum(map(len, lanes.values())), sorted({row["state"] for row in own})
     y: Spec = {"field": "lane", "type": "nominal", "title": None, "sort": None}
-    y["axis"] = {"labels": count <= MAX_NAMED_LANES, "domain": False, "labelLimit": 90}
+    y["axis"] = {"labels": count <= MAX_NAMED_LANES, "domain": False, "labelLimit": 0}
     position = {"x": axis("start", unit, padding=0), "x2": {"field": "end"}, "y": y}
     scale = {"domain": states, "range": [STATE_COLOURS[state] for state in states]}
     colours = {

@@ -1,9 +1,11 @@
 """The front in more than two objectives."""
 
+from mbmo.report.labels import label
 from mbmo.report.specs.common import INK, IS_CHOSEN, OWN, Chart, Spec, axis, colour, extent, layer, opacity
 from mbmo.report.table import Row, Table
 
 MAX_LINES = 600
+MAX_NAME_LENGTH, LETTER_WIDTH = 30, 7  # in letters and in pixels
 
 
 def parallel_chart(table: Table) -> Chart | None:
@@ -25,9 +27,11 @@ def parallel_chart(table: Table) -> Chart | None:
             for at, end in ((1.1, best), (-0.1, worst))
         ]
     keys = [each["as"] for each in heights]
-    names = {"labelExpr": "names[toNumber(slice(datum.value, 1))]", "labelAngle": 0 if len(keys) < 7 else -40}
+    labels = [label(name, MAX_NAME_LENGTH) for name in table.objectives]
+    angle = {"expr": f"width < {LETTER_WIDTH * len(keys) * max(map(len, labels))} ? -40 : 0"}
+    names = {"labelExpr": "names[toNumber(slice(datum.value, 1))]", "labelAngle": angle}
     x: Spec = {"field": "key", "type": "nominal", "title": None, "scale": {"domain": keys, "padding": 0.25}}
-    x["axis"] = names | {"domain": False, "labelOverlap": False, "labelLimit": 110}
+    x["axis"] = names | {"domain": False, "labelOverlap": False, "labelLimit": 0}
     y = axis("value", None, domain=[-0.1, 1.1]) | {"axis": None}
 
     def lines(mark: Spec, where: str, **encoding: Spec) -> Spec:
@@ -47,7 +51,7 @@ def parallel_chart(table: Table) -> Chart | None:
         ),
         layer({"type": "text", "color": INK, "opacity": 0.7}, "true", data=OWN, x=x, y=y, text=text),
     ]
-    spec = {"layer": layers, "params": [{"name": "names", "value": table.objectives}], "height": 240}
+    spec = {"layer": layers, "params": [{"name": "names", "value": labels}], "height": 240}
     return Chart(
         spec, "A line for each trial of the front. The best value of each objective is at the top.", ends
     )

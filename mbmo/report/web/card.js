@@ -2,12 +2,12 @@
 
 import { neighbour } from "choice";
 import { $, button, element, fill } from "dom";
-import { nameOf, resultsOf, shown, statusOf, valueOf } from "format";
-import { NO_FILTERS, choose, chosen, filter, passing, state } from "state";
+import { TRIVIAL, nameOf, resultsOf, shown, statusOf, valueOf } from "format";
+import { NO_FILTERS, choose, chosen, filter, passing, state, wanted } from "state";
 
 export function renderCard() {
   const [row, passes] = [chosen(), passing()];
-  fill($("#card"), row && [heading(row), standing(row), values(row), command(row), settings(row)]);
+  fill($("#card"), row && [heading(row), notice(row), standing(row), values(row), command(row), settings(row)]);
   // What must stay in view wherever the page is scrolled to.
   const count = passes && `${shown(passes.filter(Boolean).length)} of ${shown(passes.length)}`;
   fill(
@@ -31,20 +31,42 @@ function heading(row) {
   return element("div", { class: "heading" }, title, step(-1, "←", "Previous"), step(1, "→", "Next"));
 }
 
+/** Why the card does not show what the reader would expect. */
+function notice(row) {
+  const [{ choice }, passes] = [state, passing()];
+  const isGone = choice && (choice.number !== row.number || (choice.step ?? row.step) !== row.step);
+  let text;
+  if (row !== wanted()) {
+    const isOnly = passes.indexOf(true) === passes.lastIndexOf(true);
+    const which = `${isOnly ? "only" : "best"} match for the filters`;
+    text = wanted() ? `The ${which}, which leave out ${nameOf(wanted()).toLowerCase()}.` : `The ${which}.`;
+  } else if (passes && !passes[row.id]) {
+    text = passes.includes(true) ? "This trial does not match the filters." : "No trial matches the filters.";
+  } else if (isGone) {
+    const hasLeft = choice.status === "front" && choice.number === row.number;
+    text = `${nameOf(choice)}, which you chose, ${hasLeft ? "has left the front" : "is no longer listed"}.`;
+  }
+  return text && element("p", { class: "notice", role: "status" }, text);
+}
+
 function standing(row) {
   const { studies, objectives, rows } = state.content;
-  const beats = (other) => objectives.every(({ field, sign }) => sign * other[field] <= sign * row[field]);
+  const beats = (other) =>
+    objectives.every(({ field, sign }) => sign * valueOf(other, field) <= sign * valueOf(row, field));
   const winner =
     row.status === "beaten" && rows.find((o) => o.status === "front" && o.study === row.study && beats(o));
+  const looksEqual = winner && resultsOf(winner).join() === resultsOf(row).join();
+  const relation = row.tied ? "equal to " : looksEqual ? "barely beaten by " : "beaten by ";
   const cause = studies[row.study].causes.find(({ numbers }) => numbers.includes(row.number));
   const notes = [studies.length > 1 && row.group, row.baseline && "baseline", row.stopped && "stopped early"];
   return element(
     "p",
     { class: "note" },
     notes.filter(Boolean).map((note) => `${note} · `),
-    element("span", { class: row.status }, winner ? "beaten by " : statusOf({ status: row.status })),
+    element("span", { class: row.status }, winner ? relation : statusOf({ status: row.status })),
     winner && button("winner", () => choose(winner), { class: "link winner" }, nameOf(winner).toLowerCase()),
     row.broken && `: ${row.broken.join(", ")}`,
+    row.trivial && `, ${row.status === "front" ? "but" : "and"} ${TRIVIAL}`,
     cause && element("br"),
     cause?.title,
   );

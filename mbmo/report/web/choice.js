@@ -2,12 +2,15 @@
 
 import { forget, show } from "charts";
 import { $, button, element, fill, options, segments } from "dom";
-import { nameOf, shown, swatch, valueOf } from "format";
+import { TRIVIAL, nameOf, shown, swatch, valueOf } from "format";
 import { choose, chosen, filter, passing, state, update } from "state";
 
 const MAX_OFFERED_VALUES = 4;
 
 const frontChart = () => state.content.fronts[state.pair];
+
+/** With one objective, only all trials show how much the search has gained. */
+const isWhole = () => state.whole ?? state.content.objectives.length === 1;
 
 export function renderChoice() {
   const { choice, offers, fronts, parallel, groups, grouping, objectives } = state.content;
@@ -28,7 +31,7 @@ export function renderChoice() {
   segments(
     $("#range"),
     [objectives.length > 1 ? "Front" : "Best", "All trials"],
-    Number(state.whole),
+    Number(isWhole()),
     (whole) => {
       forget($("#front"));
       update({ whole: Boolean(whole) });
@@ -48,7 +51,7 @@ function offer({ id, reasons }) {
       element("small", {}, ` ${name}`),
     );
   return button(
-    reasons[0],
+    `offer ${id}`,
     () => choose(row),
     { "aria-pressed": row === chosen() },
     element("strong", {}, reasons.join(" · ")),
@@ -60,6 +63,7 @@ function offer({ id, reasons }) {
       row.group && !reasons.includes(row.group) && `${row.group} · `,
       nameOf(row).toLowerCase(),
     ),
+    row.trivial && element("small", { class: "warning" }, TRIVIAL),
   );
 }
 
@@ -69,16 +73,16 @@ function legendEntry({ name }) {
   return button(name, () => filter({ compared }), { "aria-pressed": pressed }, swatch(name), name);
 }
 
-/** The opening ranges, widened to hold the chosen row and the fronts that are compared. */
-function ranges({ params, usermeta: fields }) {
-  const isNeeded = (row) =>
-    state.whole || row === chosen() || (row.own && state.compared.includes(row.group));
+/** The ranges of the best trials, widened to hold the chosen row and the fronts that are compared. */
+function ranges({ usermeta: { fields, best } }) {
+  const [whole, current] = [isWhole(), chosen()];
+  const isNeeded = (row) => whole || row === current || (row.own && state.compared.includes(row.group));
   const rows = state.content.rows.filter((row) => row.v0 !== undefined && isNeeded(row));
   return Object.fromEntries(
-    Object.entries(fields).map(([channel, field]) => {
-      const { name, value } = params.find(({ name }) => name === `${channel}Range`);
-      return [name, vega.extent([...value, ...rows.map((row) => row[field])])];
-    }),
+    Object.entries(fields).map(([channel, field]) => [
+      `${channel}Range`,
+      vega.extent([...best[channel], ...rows.map((row) => row[field])]),
+    ]),
   );
 }
 
@@ -87,7 +91,7 @@ export function neighbour(direction) {
   const [{ rows, objectives }, current, passes] = [state.content, chosen(), passing()];
   if (current?.v0 === undefined) return undefined;
   const single = objectives.length === 1;
-  const place = (row) => (single ? objectives[0].sign * row.v0 : row[frontChart().spec.usermeta.x]);
+  const place = (row) => (single ? objectives[0].sign * row.v0 : row[frontChart().spec.usermeta.fields.x]);
   const order = (a, b) => direction * (place(a) - place(b) || a.id - b.id);
   const counts = (row) =>
     row.status === "front" || (single ? row.status === "beaten" : row.own && state.compared.length);
@@ -96,11 +100,3 @@ export function neighbour(direction) {
 }
 
 $("#pair").onchange = ({ target }) => update({ pair: Number(target.value) });
-
-$("#front .chart").onkeydown = (event) => {
-  const direction = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-  if (!direction || event.altKey) return;
-  event.preventDefault();
-  const row = neighbour(direction);
-  if (row) choose(row);
-};

@@ -28,7 +28,9 @@ export function fill(parent, ...children) {
 }
 
 export function button(key, onclick, attributes, ...children) {
-  return element("button", { type: "button", "data-key": key, onclick, ...attributes }, ...children);
+  // Safari does not focus a button that is clicked.
+  const press = (event) => (event.currentTarget.focus(), onclick?.(event));
+  return element("button", { type: "button", "data-key": key, onclick: press, ...attributes }, ...children);
 }
 
 /** Buttons of which one is pressed, if there is any choice. */

@@ -13,6 +13,8 @@ export const STATUSES = {
   running: "running",
 };
 
+export const TRIVIAL = "no better than a trivial model";
+
 const significant = (digits) => new Intl.NumberFormat("en", { maximumSignificantDigits: digits });
 const FORMATS = {
   2: significant(2),
@@ -33,13 +35,16 @@ export const valueOf = (row, field) => row.exact?.[field] ?? row[field];
 export const nameOf = (row) => `Trial ${row.number}${row.step === undefined ? "" : `, step ${row.step}`}`;
 
 export function statusOf(row) {
-  if (state.content.objectives.length === 1 && row.status === "front") return "best";
+  const single = state.content.objectives.length === 1;
+  if (single && row.status === "front") return "best";
+  if (row.tied) return `equal to the ${single ? "best" : "front"}`;
   return row.status === "beaten" && row.stopped ? "stopped early" : STATUSES[row.status];
 }
 
 export function resultsOf(row) {
   if (row.v0 === undefined) return [STATUSES[row.status]];
-  return state.content.objectives.map(({ name, field }) => `${name} ${shown(valueOf(row, field))}`);
+  const reported = state.content.objectives.filter(({ field }) => row[field] !== null);
+  return reported.map(({ name, field }) => `${name} ${shown(valueOf(row, field))}`);
 }
 
 export function swatch(group) {

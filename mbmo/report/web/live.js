@@ -5,6 +5,8 @@ import { state, update } from "state";
 
 const PAUSE = 1000; // milliseconds
 
+let lastBeat, heardAt;
+
 /** The script's value, or undefined if it is not there. */
 function load(address) {
   return new Promise((resolve) => {
@@ -15,12 +17,21 @@ function load(address) {
   });
 }
 
+/** A watcher that is killed leaves its files behind, so only a recent beat shows that it is there. */
+function isAlive({ beat, patience }) {
+  // Its clock may be another machine's, and counts only until this page has seen a beat change.
+  if (beat !== lastBeat) heardAt = lastBeat ? Date.now() : Math.min(1000 * beat, Date.now());
+  lastBeat = beat;
+  return Date.now() - heardAt < 1000 * patience;
+}
+
 export async function follow(folder) {
-  const version = await load(`${folder}/version.js`);
-  const content = version && version !== state.content.version && (await load(`${folder}/content.js`));
+  const pulse = await load(`${folder}/pulse.js`);
+  const content = pulse && pulse.version !== state.content.version && (await load(`${folder}/content.js`));
   if (content) update({ content });
-  const time = new Date(state.content.version / 1e6).toLocaleTimeString();
+  const time = new Date(state.content.version / 1e6).toLocaleString();
+  const status = pulse && isAlive(pulse) ? "Watching" : "Watching has stopped, so this page may be out of date";
   $("#live").hidden = false;
-  $("#live").textContent = `${version ? "Watching" : "No longer watched"}. Last change at ${time}.`;
+  $("#live").textContent = `${status}. Last change: ${time}.`;
   setTimeout(follow, PAUSE, folder);
 }

@@ -4,6 +4,7 @@ import { renderCard } from "card";
 import { save, settled } from "charts";
 import { renderChoice } from "choice";
 import { $$ } from "dom";
+import "keyboard";
 import { follow } from "live";
 import { update } from "state";
 import { renderStudy } from "study";

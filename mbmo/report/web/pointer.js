@@ -7,21 +7,36 @@ import { choose, state } from "state";
 const REACH = 20; // pixels, since a finger cannot hit a dot
 
 export function listen(view, container) {
-  const point = (event, row) => {
-    container.classList.toggle("pointing", Boolean(row));
-    showTooltip(event, event.pointerType === "mouse" && row);
+  const point = (event, datum) => {
+    container.classList.toggle("pointing", Boolean(datum));
+    showTooltip(event, datum && event.pointerType === "mouse" && described(datum));
   };
-  view.addEventListener("pointermove", (event, item) => point(event, rowAt(view, event, item)));
+  view.addEventListener("pointermove", (event, item) => point(event, datumAt(view, event, item)));
   container.onpointerleave = (event) => point(event, null);
   view.addEventListener("click", (event, item) => {
-    const row = rowAt(view, event, item);
-    if (row) choose(row);
+    const datum = datumAt(view, event, item);
+    if (datum) choose(rowOf(datum));
   });
 }
 
-/** That of the bar under the pointer, or else of the nearest dot or line. */
-function rowAt(view, event, item) {
-  if (item?.mark.marktype === "rect") return state.content.rows[item.datum.id];
+/** A point of a learning curve has a row of its own only if that step is on the front. */
+function rowOf({ id, study, number, step, steps }) {
+  const { rows } = state.content;
+  const isOfStep = (row) => row.study === study && row.number === number && row.step === step;
+  return (steps && rows.find(isOfStep)) || rows[id];
+}
+
+/** The datum's row. On a learning curve, it has the step under the pointer and the values reported there. */
+function described({ id, step, steps, reports }) {
+  const row = state.content.rows[id];
+  if (!steps) return row;
+  const values = reports.map((column, j) => [`v${j}`, column[steps.indexOf(step)]]);
+  return { number: row.number, group: row.group, step, ...Object.fromEntries(values) };
+}
+
+/** That of the bar under the pointer, or else of the nearest dot or point of a line. */
+function datumAt(view, event, item) {
+  if (item?.mark.marktype === "rect") return item.datum.id === undefined ? undefined : item.datum;
   const svg = $("svg", view.container());
   const box = svg.getBoundingClientRect();
   const [left, top] = view.origin();
@@ -35,13 +50,14 @@ function rowAt(view, event, item) {
       const visible = each.x >= 0 && each.x <= width && each.y >= 0 && each.y <= height;
       if (!visible || each.datum.id === undefined) return;
       const isCurve = mark.marktype === "line" && mark.items[i + 1]?.datum.id === each.datum.id;
+      const end = isCurve ? mark.items[i + 1] : each;
       // Dots that the filters have faded give way to the others.
-      const distance =
-        distanceTo(x, y, each, isCurve ? mark.items[i + 1] : each) + (each.opacity < 0.1 ? REACH / 2 : 0);
-      if (distance <= least) [nearest, least] = [each, distance];
+      const distance = distanceTo(x, y, each, end) + (each.opacity < 0.1 ? REACH / 2 : 0);
+      const closer = Math.abs(end.x - x) < Math.abs(each.x - x) ? end : each;
+      if (distance <= least) [nearest, least] = [closer, distance];
     });
   }
-  return nearest && state.content.rows[nearest.datum.id];
+  return nearest?.datum;
 }
 
 function marksOf(mark) {

@@ -13,6 +13,22 @@ const collator = new Intl.Collator("en", { numeric: true });
 
 const listed = () => sorted(state.content, passing(), state.sort);
 
+/** The row above (−1) or below (1) the chosen one. */
+export const nextListed = (direction) => listed()[listed().indexOf(chosen()) + direction];
+
+/** The front in the reader's order, whatever the filters. With one objective, or no front, the best trials. */
+function printed() {
+  const { content, sort } = state;
+  const [best, isFront] = [sorted(content, false, null), (row) => row.status === "front"];
+  const isOfFront = content.objectives.length > 1 && best.some(isFront);
+  const all = isOfFront ? best.filter(isFront) : best.slice(0, PAGE_ROWS);
+  const kept = new Set(all.slice(0, MAX_PRINTED_ROWS));
+  const rows = sorted(content, false, sort).filter((row) => kept.has(row));
+  const some = rows.length < all.length ? `${rows.length} of the` : "The";
+  const caption = isOfFront ? `${some} ${shown(all.length)} on the front` : `The best ${rows.length}`;
+  return { rows, caption: `${caption}, of ${shown(best.length + content.leftOut)} in all` };
+}
+
 /** By default the front comes first, and then the best in the first objective. Empty cells always come last. */
 const sorted = remembering(({ rows, objectives }, passes, sort) => {
   const statuses = Object.keys(STATUSES);
@@ -54,6 +70,7 @@ function columnsOf(rows, visible) {
     ...own,
     visible.some((row) => rest(row).length) && {
       name: "other parameters",
+      class: "rest",
       cell: (row) => rest(row).join(", "),
     },
   ].filter(Boolean);
@@ -62,28 +79,19 @@ function columnsOf(rows, visible) {
 const keyOf = (row) => `${row.study} ${row.number} ${row.step}`;
 
 export function renderTable() {
+  if (state.printing) {
+    const { rows, caption } = printed();
+    renderRows(rows, rows);
+    fill($("#pages"), element("span", {}, caption));
+    return;
+  }
   const rows = listed();
   const place = rows.indexOf(chosen());
   const last = Math.max(0, Math.ceil(rows.length / PAGE_ROWS) - 1);
   state.page = Math.min(state.page ?? Math.floor(Math.max(place, 0) / PAGE_ROWS), last);
-  const onFront = rows.filter((row) => row.status === "front").length;
-  const start = state.printing ? 0 : state.page * PAGE_ROWS;
-  const size = state.printing ? Math.min(Math.max(onFront, PAGE_ROWS), MAX_PRINTED_ROWS) : PAGE_ROWS;
-  const visible = rows.slice(start, start + size);
-
-  const columns = columnsOf(rows, visible).map((column) => {
-    const isNumeric = visible.some((row) => typeof row[column.field] === "number");
-    return { ...column, class: isNumeric ? "number" : undefined };
-  });
-  fill(
-    $("#table"),
-    element("thead", {}, element("tr", {}, columns.map(header))),
-    element(
-      "tbody",
-      {},
-      visible.map((row) => line(row, columns)),
-    ),
-  );
+  const start = state.page * PAGE_ROWS;
+  const visible = rows.slice(start, start + PAGE_ROWS);
+  renderRows(rows, visible);
   const turn = (label, page) =>
     button(
       label,
@@ -110,6 +118,22 @@ export function renderTable() {
   renderFilters();
 }
 
+function renderRows(rows, visible) {
+  const columns = columnsOf(rows, visible).map((column) => {
+    const isNumeric = visible.some((row) => typeof row[column.field] === "number");
+    return { class: isNumeric ? "number" : undefined, ...column };
+  });
+  fill(
+    $("#table"),
+    element("thead", {}, element("tr", {}, columns.map(header))),
+    element(
+      "tbody",
+      {},
+      visible.map((row) => line(row, columns)),
+    ),
+  );
+}
+
 function header({ name, field, sign = 1, class: kind }) {
   const current = field && state.sort?.field === field ? state.sort.sign : 0;
   const sort = () => update({ sort: { field, sign: current ? -current : sign }, page: 0 });
@@ -117,17 +141,22 @@ function header({ name, field, sign = 1, class: kind }) {
   return element(
     "th",
     { class: kind, "aria-sort": order },
-    field && !state.printing ? button(field, sort, {}, name) : name,
+    field && !state.printing ? button(field, sort, {}, name) : element("span", {}, name),
   );
 }
 
 function line(row, columns) {
   const { grouping } = state.content;
-  const plain = ({ name, field }) => [name === grouping && swatch(row[field]), shown(valueOf(row, field))];
+  const plain = ({ name, field }) =>
+    element("span", {}, name === grouping && swatch(row[field]), shown(valueOf(row, field)));
   const cells = columns.map((column) =>
     element("td", { class: column.class }, column.cell?.(row) ?? plain(column)),
   );
-  return element("tr", { "aria-current": row === chosen(), onclick: () => choose(row) }, cells);
+  const onclick = ({ currentTarget }) => {
+    $("button", currentTarget).focus({ preventScroll: true }); // for the arrow keys
+    choose(row);
+  };
+  return element("tr", { "aria-current": row === chosen(), onclick }, cells);
 }
 
 function renderFilters() {
@@ -153,12 +182,7 @@ $("#filters").onsubmit = (event) => event.preventDefault();
 $("#status").onchange = ({ target }) => filter({ status: target.value });
 $("#search").oninput = ({ target }) => filter({ search: target.value });
 
-$("#table").onkeydown = (event) => {
-  const direction = { ArrowUp: -1, ArrowDown: 1 }[event.key];
-  if (!direction || !event.target.closest("tbody")) return;
-  event.preventDefault();
-  const row = listed()[state.page * PAGE_ROWS + event.target.closest("tr").sectionRowIndex + direction];
-  if (!row) return;
-  choose(row);
-  $("#table [aria-current=true] button").focus();
+// Enter keeps the match as the choice, also after the filters are cleared.
+$("#filters").onkeydown = ({ key, target }) => {
+  if (key === "Enter" && target.matches("input") && chosen()) choose(chosen());
 };

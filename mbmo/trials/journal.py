@@ -1,10 +1,10 @@
 """An append-only file of JSON lines with one writer at a time. docs/journal.md has the format."""
 
-import fcntl
 import itertools
 import json
 import os
 import socket
+import sys
 import time
 from collections.abc import Iterator
 from io import FileIO
@@ -24,14 +24,25 @@ _HEADER = json.dumps({"format": FORMAT, "version": VERSION}).encode() + b"\n"
 
 _locked_files: WeakSet[FileIO] = WeakSet()
 
+if sys.platform == "win32":
+    import msvcrt
 
-def _close_inherited_files() -> None:
-    """A fork shares the lock, and would keep it after its holder has died."""
-    for file in _locked_files:
-        file.close()
+    def _set_lock(file: FileIO, locked: bool) -> None:
+        file.seek(1 << 40)  # nobody else can read a locked byte, so it lies beyond the end of any journal
+        msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK if locked else msvcrt.LK_UNLCK, 1)
 
+else:
+    import fcntl
 
-os.register_at_fork(after_in_child=_close_inherited_files)
+    def _set_lock(file: FileIO, locked: bool) -> None:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB if locked else fcntl.LOCK_UN)
+
+    def _close_inherited_files() -> None:
+        """A fork shares the lock, and would keep it after its holder has died."""
+        for file in _locked_files:
+            file.close()
+
+    os.register_at_fork(after_in_child=_close_inherited_files)
 
 
 def journal_of(place: str | os.PathLike[str]) -> Path:
@@ -91,8 +102,8 @@ class Journal:
         except OSError as error:
             raise InputError(f"cannot open the journal {self.path}: {error.strerror}") from None
         try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+            _set_lock(file, True)
+        except (BlockingIOError, PermissionError):
             file.close()
             raise RunError(f"the journal {self.path} is in use by {self._last_writer()}") from None
         except OSError as error:
@@ -103,7 +114,7 @@ class Journal:
 
     def unlock(self) -> None:
         if self._file and not self._file.closed:
-            fcntl.flock(self._file, fcntl.LOCK_UN)  # a fork that native code made still has the file open
+            _set_lock(self._file, False)  # a fork that native code made still has the file open
             self._file.close()
         self._file = None
 
@@ -141,6 +152,10 @@ class Journal:
         names = (self.path.with_name(f"no-results-{n}") for n in itertools.count(1))
         aside = next(name for name in names if not name.exists())
         aside.mkdir()
+        if (
+            sys.platform == "win32"
+        ):  # which moves no open file, and so none that another study has locked since
+            self.unlock()
         for each in filter(Path.exists, (self.trials_folder, self.path)):
             each.rename(aside / each.name)
         return aside

@@ -23,7 +23,11 @@ def require(condition: object, name: str, accepted: str, given: object) -> None:
 
 
 def is_number(value: object) -> bool:
-    return isinstance(value, float | int | Real) and not isinstance(value, bool) and math.isfinite(value)
+    """Whether it is a finite float, or can become one."""
+    try:
+        return isinstance(value, float | int | Real) and not isinstance(value, bool) and math.isfinite(value)
+    except OverflowError:
+        return False
 
 
 def require_count(name: str, value: object, minimum: int = 1) -> None:

@@ -41,6 +41,18 @@ def test_a_crash_costs_one_trial(evaluate, crash, message):
     assert evaluate(lambda: 1).returned == 1
 
 
+@pytest.mark.parametrize("where", [1, mbmo.InDriver()])
+def test_a_number_beyond_all_floats_fails_only_its_trial(where):
+    results = [10**400, 1, -(10**400), 2]
+
+    def objective(params, trial):
+        return results[trial.number]
+
+    study = mbmo.tune(objective, {"x": mbmo.Real(0, 1)}, {"a": "min"}, budget=4, workers=where)
+    assert [trial.state for trial in study.trials] == ["failed", "ok", "failed", "ok"]
+    assert "not a finite number" in study.trials[0].message
+
+
 def test_a_timeout_stops_native_code_and_all_that_it_started(evaluate, eventually, is_gone):
     def start_helper():
         return [os.getpid(), subprocess.Popen(["sleep", "60"]).pid]

@@ -61,8 +61,12 @@ def chosen_workers(
             raise InputError("--threads does not go with --cluster, whose profile sets the cores")
         return Cluster(cluster, out / "jobs") if out else Cluster(cluster)
     if gpus is not None:
-        require(re.fullmatch(r"\d+(, *\d+)*", gpus), "gpus", "devices' numbers, as in 0,1", gpus)
-        pool: Any = LocalWorkers(workers, gpus=list(map(int, gpus.split(","))))
+        require(
+            re.fullmatch(r"\d+( *[,+] *\d+)*", gpus), "gpus", "devices' numbers, as in 0,1 or 0+1,2+3", gpus
+        )
+        pool: Any = LocalWorkers(
+            workers, gpus=[list(map(int, group.split("+"))) for group in gpus.split(",")]
+        )
     else:
         given = next(
             (each for each in (scheduler, workers) if each is not None), plan and plan.default_workers

@@ -34,7 +34,7 @@ def run(
     ] = None,
     workers: options.WorkersOption = None,
     gpus: Annotated[
-        str | None, Option(metavar="0,1", help="Give each local worker one of these GPUs.")
+        str | None, Option(metavar="0,1", help="A GPU for each local worker, or several: 0+1,2+3.")
     ] = None,
     threads: Annotated[
         int | None, Option(help="For the numerical libraries of each trial.", show_default="1")

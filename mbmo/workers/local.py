@@ -1,7 +1,6 @@
 """Workers on this machine."""
 
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from dataclasses import dataclass
 from mbmo.errors import require_count
 from mbmo.space import Params
 from mbmo.trials import Outcome
-from mbmo.workers.gpus import VISIBLE, devices, require_gpus, share_out
+from mbmo.workers.gpus import Gpus, devices, require_gpus, share_out, visible_devices
 from mbmo.workers.live.link import Link
 from mbmo.workers.package import Package, pickled
 from mbmo.workers.process.slots import Slots
@@ -26,14 +25,15 @@ class LocalWorkers:
         The number of processes. It is required unless there are `gpus`, and then defaults to one for each entry.
     threads : int, default=1
         The number of threads that numerical libraries use in each trial.
-    gpus : list of int, default=None
-        The devices to share among the processes, each of which sees only its own. If `CUDA_VISIBLE_DEVICES` is
-        set, the numbers are positions in that list.
+    gpus : list of int or list of lists of int, default=None
+        The devices to share among the processes, each of which sees only its own: one with `[0, 1]`, and two with
+        `[[0, 1], [2, 3]]`. If `CUDA_VISIBLE_DEVICES` or ROCm's `HIP_VISIBLE_DEVICES` is set, the numbers are
+        positions in that list.
     """
 
     count: int | None = None
     threads: int = 1
-    gpus: Sequence[int] | None = None
+    gpus: Gpus | None = None
 
     def __post_init__(self) -> None:
         require_gpus(self.gpus)
@@ -53,7 +53,7 @@ class LocalWorkers:
         count = self.count or len(self.gpus or ())
         if not self.gpus:
             return [Slot()] * count
-        listed = devices(self.gpus, os.environ.get(VISIBLE), "this process")
+        listed = devices(self.gpus, visible_devices(), "this process")
         return [Slot(gpu=gpu) for gpu in share_out(listed, count)]
 
 

@@ -46,7 +46,7 @@ class Slot:
     ends : float, default=inf
         When the worker will end, by `time.monotonic` in the driver.
     gpu : str, default=""
-        The slot's device, as `CUDA_VISIBLE_DEVICES` names it.
+        The slot's devices as `CUDA_VISIBLE_DEVICES` lists them, such as `"0"` or `"2,3"`.
     """
 
     host: str = field(default_factory=socket.gethostname)

@@ -87,6 +87,7 @@ def test_a_mistyped_command_can_be_mended_and_values_stay_text():
         ("study.toml --out run -- train.py {rate}", "put its interpreter before it"),
         ("study.toml --out run --patience 0 -- python {rate}", "--patience must be"),
         ("study.toml --out run --threads 0 -- python {rate}", "--threads must be"),
+        ("study.toml --out run --gpus 0+,1 -- python {rate}", "--gpus must be"),
         ("study.toml --out run --gpus 0,, -- python {rate}", "--gpus must be"),
         ("study.toml --out run --gpus 0 --cluster c.toml -- python {rate}", "--gpus is for local workers"),
     ],

@@ -29,6 +29,8 @@ def no_allotment(monkeypatch):
         ("4, 6,7", {"gpus": [0, 2, 2]}, ["4", "7", "7"]),
         ("GPU-a,MIG-b", {"count": 5, "gpus": range(2)}, ["GPU-a", "MIG-b"] * 2 + ["GPU-a"]),
         (None, {"count": 2, "gpus": [0, 0, 1, 1]}, ["0", "1"]),
+        (None, {"gpus": [[0, 1], (3, 2), 4]}, ["0,1", "3,2", "4"]),
+        ("4,5,6,7", {"count": 3, "gpus": [range(2), [2, 3]]}, ["4,5", "6,7", "4,5"]),
     ],
 )
 def test_slots_share_out_the_allotted_devices(visible, options, expected, monkeypatch):
@@ -42,9 +44,13 @@ def test_slots_share_out_the_allotted_devices(visible, options, expected, monkey
     ("visible", "gpus", "complaint"),
     [
         ("4,5", [0, 4], "GPU 4, but this process has only 2, counted from 0"),
+        ("4,5,6", [[0, 1], [2, 3]], "GPU 3, but this process has only 3"),
         ("0,-1,2", [1], "has only 1"),
         *((visible, [0], "has no GPU") for visible in ("", "-1", "NoDevFiles")),
-        *(("0", gpus, "gpus must be a list") for gpus in ([], "0", 2, [-1], [True], [0.5])),
+        *(
+            ("0", gpus, "gpus must be a list")
+            for gpus in ([], "0", 2, [-1], [True], [0.5], [[]], [[0, 0]], [[[0]]])
+        ),
         ("0", None, "workers must be a whole number"),
     ],
 )

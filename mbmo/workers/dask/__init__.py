@@ -1,12 +1,12 @@
 """Workers of a dask cluster. This module loads dask only when they start."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from mbmo.errors import require_count
-from mbmo.workers.gpus import require_gpus
+from mbmo.workers.gpus import Gpus, require_gpus
 from mbmo.workers.package import Package
 from mbmo.workers.roles import ObjectiveFunction, Pool
 
@@ -26,14 +26,14 @@ class DaskWorkers:
         A client, or a scheduler's address such as `"tcp://HOST:PORT"`.
     threads
         As for `LocalWorkers`.
-    gpus : list of int, default=None
+    gpus : list of int or list of lists of int, default=None
         The devices of each host to share among its trials. If a worker has `CUDA_VISIBLE_DEVICES` set, the
         numbers are positions in that list.
     """
 
     client: "Client | str"
     threads: int = 1
-    gpus: Sequence[int] | None = None
+    gpus: Gpus | None = None
 
     def __post_init__(self) -> None:
         require_count("threads", self.threads)

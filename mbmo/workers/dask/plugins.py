@@ -1,7 +1,6 @@
 """What runs on a dask cluster's workers and on its scheduler."""
 
 import math
-import os
 import socket
 import time
 import uuid
@@ -14,7 +13,7 @@ from distributed import SchedulerPlugin, WorkerPlugin, get_worker
 
 from mbmo.trials import Outcome
 from mbmo.workers.dask.relay import Route, worker_end
-from mbmo.workers.gpus import VISIBLE
+from mbmo.workers.gpus import visible_devices
 from mbmo.workers.package import Package
 from mbmo.workers.process.slots import Slots
 from mbmo.workers.roles import Limits
@@ -89,7 +88,7 @@ def introduce(dask_worker: Any) -> tuple[str, float, float, str | None]:
         socket.gethostname(),
         dask_worker.lifetime or math.inf,
         time.time() - psutil.Process().create_time(),
-        os.environ.get(VISIBLE),
+        visible_devices(),
     )
 
 

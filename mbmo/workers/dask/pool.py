@@ -3,7 +3,7 @@
 import contextlib
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import Future
 from dataclasses import replace
 from typing import Self
@@ -16,7 +16,7 @@ from mbmo.space import Params
 from mbmo.trials import Outcome, State
 from mbmo.workers.dask.plugins import DEMAND, SlotsPlugin, evaluate, introduce, steward
 from mbmo.workers.dask.relay import DriverEnd, Route
-from mbmo.workers.gpus import devices, share_out
+from mbmo.workers.gpus import Gpus, devices, share_out
 from mbmo.workers.live.link import Link
 from mbmo.workers.package import Package, pickled
 from mbmo.workers.roles import Limits, Slot
@@ -44,7 +44,7 @@ def connected(client: Client | str) -> Iterator[Client]:
 class DaskPool:
     """Each task is tied to one worker, so that dask neither queues it nor runs it again unseen."""
 
-    def __init__(self, client: Client, package: Package, gpus: Sequence[int] | None = None) -> None:
+    def __init__(self, client: Client, package: Package, gpus: Gpus | None = None) -> None:
         self._client, self._gpus = client, gpus
         self._relay: DriverEnd | None = None  # once a trial needs it
         self._plugin = SlotsPlugin(package)

@@ -12,7 +12,7 @@ from queue import Empty, SimpleQueue
 
 from mbmo.errors import RunError
 from mbmo.trials import Outcome, State
-from mbmo.workers.gpus import VISIBLE
+from mbmo.workers.gpus import VARIABLES
 from mbmo.workers.live.messages import Uplink, Verdict
 from mbmo.workers.package import Package
 from mbmo.workers.process import ending
@@ -114,7 +114,7 @@ class _Child:
 
     def __init__(self, package: Package, gpu: str) -> None:
         state, threads = package.state, dict.fromkeys(THREAD_VARIABLES, str(package.threads))
-        device = {VISIBLE: gpu, DEFAULT_CLOCK: "wall"} if gpu else {}
+        device = dict.fromkeys(VARIABLES, gpu) | {DEFAULT_CLOCK: "wall"} if gpu else {}
         self._channel, theirs = Channel.pair()
         self._folder = tempfile.mkdtemp(prefix="mbmo-")
         self._patience = MAX_STOP_SECONDS_LOADING

@@ -42,12 +42,14 @@ class Categorical:
     _: KW_ONLY
     when: Mapping[str, Any] | None = None
     default: Any = Missing.DEFAULT
+    fidelity: bool = False
     discrete: ClassVar[bool] = True
     ordered: ClassVar[bool] = False
     MAX_CHOICES: ClassVar[int] = 1000  # every choice is a column of the models' input
 
     def __post_init__(self) -> None:
         kind = type(self).__name__
+        require(self.ordered or not self.fidelity, "a fidelity", "a Real, an Integer or an Ordinal", kind)
         # A set's order changes from run to run, and with it the trials of a seeded study.
         listed = isinstance(self.choices, Iterable) and not isinstance(
             self.choices, str | bytes | set | frozenset
@@ -166,6 +168,8 @@ class Ordinal(Categorical):
         Up to a million distinct Python values of any type, in their order.
     when, default
         As for `Categorical`.
+    fidelity : bool, default=False
+        As for `Real`. The last choice is the real thing.
     """
 
     ordered = True

@@ -34,6 +34,9 @@ class Real:
     default : float, default=None
         The value in the study's first trial. If you add the parameter to a stored study, its earlier trials are
         taken to have had this value.
+    fidelity : bool, default=False
+        Whether a trial is cheaper at lower values and the real thing at `high`, as with a share of the rows.
+        Under a time budget, the search then tries configurations cheaply and promotes the promising ones.
 
     Examples
     --------
@@ -54,6 +57,7 @@ class Real:
     step: float | None = None
     when: Mapping[str, Any] | None = None
     default: float | None = None
+    fidelity: bool = False
 
     def __post_init__(self) -> None:
         kind = type(self).__name__
@@ -62,6 +66,7 @@ class Real:
         require(above_low, f"{kind}'s high", f"a finite number above low ({self.low})", self.high)
         require(self.log in (True, False), f"{kind}'s log", "True or False", self.log)
         require(not self.log or self.low > 0, f"{kind}'s low", "positive on a log scale", self.low)
+        require(self.fidelity in (True, False), f"{kind}'s fidelity", "True or False", self.fidelity)
         if self.step is not None:
             fits = is_number(self.step) and self.step > 0 and self._last_level >= 1
             require(fits, f"{kind}'s step", "a positive number no larger than high − low", self.step)
@@ -179,7 +184,7 @@ class Integer(Real):
         The smallest value.
     high : int
         The largest value, which must be above `low`.
-    log, when
+    log, when, fidelity
         As for `Real`.
     step : int, default=1
         The values are `low`, `low + step`, `low + 2 * step` and so on.

@@ -5,6 +5,7 @@ A *configuration* is the dict that the objective gets. A *point* has one coordin
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import compress, dropwhile
 from typing import Any, Self
 
@@ -47,6 +48,7 @@ class Space:
         self.categorical: Mask = np.array(
             [isinstance(p, Categorical) and not p.ordered for p in self.parameters.values()]
         )
+        self.fidelities: Mask = np.array([p.fidelity for p in self.parameters.values()], dtype=bool)
         self._renamings = {
             name: Renaming(name, p.describe()["choices"]) for name, p in self._choosing.items()
         }
@@ -63,13 +65,18 @@ class Space:
         }
         self._hash_weights = np.random.default_rng(0).integers(2**62, size=count) * 2 + 1
 
+    @cached_property
+    def top(self) -> Array:
+        """The coordinates (d,) of each parameter's highest value or last choice."""
+        return np.concatenate([parameter.snap(np.ones(1)) for parameter in self.parameters.values()])
+
     @classmethod
     def described_by(cls, descriptions: Mapping[str, Any]) -> Self:
         """The inverse of `describe`, with stand-ins for the choices that JSON cannot hold."""
         parameters: dict[str, Parameter] = {}
         for name, fields in descriptions.items():
             when = {parent: list(map(stand_in, values)) for parent, values in fields.get("when", {}).items()}
-            options: dict[str, Any] = {"when": when} | (
+            options: dict[str, Any] = {"when": when, "fidelity": "fidelity" in fields} | (
                 {"default": stand_in(fields["default"])} if "default" in fields else {}
             )
             if "choices" in fields:
@@ -218,4 +225,6 @@ class Space:
                 descriptions[name].setdefault("when", {})[parent] = stored
         for name, stored_default in self.to_json(self.defaults).items():
             descriptions[name]["default"] = stored_default
+        for name in compress(self.parameters, self.fidelities):
+            descriptions[name]["fidelity"] = True
         return descriptions

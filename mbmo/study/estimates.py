@@ -4,9 +4,9 @@ import numpy as np
 from scipy.special import chdtri
 
 from mbmo.arrays import Array, Indices
-from mbmo.study.divergence import robustly_scaled
-from mbmo.study.noise import deviations, noisy_objectives, repeated
-from mbmo.study.threads import one_thread
+from mbmo.search.divergence import robustly_scaled
+from mbmo.search.noise import deviations, noisy_objectives, repeated
+from mbmo.search.threads import one_thread
 from mbmo.surrogates import GaussianProcess
 from mbmo.trials import Ledger
 

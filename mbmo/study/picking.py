@@ -14,12 +14,17 @@ from mbmo.trials import Goals, Trial
 ByNumber = Mapping[int, dict[str, float]]
 
 
+def estimate_of(trial: Trial, estimates: ByNumber) -> dict[str, float]:
+    """The values that a trial is judged by: a model's for a noisy study, and smoothed ones on a noisy curve."""
+    return estimates.get(trial.number) or trial.values | trial.smoothed
+
+
 def front_of(results: list[Trial], goals: Goals, estimates: ByNumber) -> list[Trial]:
     trials = [trial for trial in results if goals.accepts(trial)]
     if estimates:
         trials = _unbeaten_by_baselines(trials, goals)
         trials = [trial for trial in trials if goals.accepts(_estimated(trial, estimates))] or trials
-    values = goals.minimised([estimates.get(trial.number, trial.values) for trial in trials])
+    values = goals.minimised([estimate_of(trial, estimates) for trial in trials])
     rows = np.flatnonzero(nondominated(values))
     return [trials[row] for row in rows[np.argsort(values[rows, 0], kind="stable")]]
 
@@ -34,7 +39,7 @@ def _unbeaten_by_baselines(trials: list[Trial], goals: Goals) -> list[Trial]:
 
 
 def _estimated(trial: Trial, estimates: ByNumber) -> Trial:
-    return replace(trial, values=estimates.get(trial.number, trial.values))
+    return replace(trial, values=estimate_of(trial, estimates))
 
 
 @dataclass(frozen=True)
@@ -63,14 +68,14 @@ class Rule:
         signs = {name: objective.sign for name, objective in self.goals.objectives.items()}
         limits = {name: signs[name] * limit for name, limit in (self.limits or {}).items()}
         front = self._meeting(limits, front)
-        if not estimates:
+        if not (estimates or any(trial.smoothed for trial in front)):
             return self._preferred(front)
         # What was measured always meets the limits, and so does the estimate if that can be had.
         estimated = [_estimated(trial, estimates) for trial in front]
         with suppress(InputError):
             estimated = self._meeting(limits, estimated)
-        number = self._preferred(estimated).number
-        return next(trial for trial in front if trial.number == number)
+        chosen = self._preferred(estimated)
+        return next(trial for trial in front if (trial.number, trial.step) == (chosen.number, chosen.step))
 
     def _preferred(self, front: list[Trial]) -> Trial:
         gaps = (self.within or {}).items()

@@ -22,7 +22,7 @@ class Records(Results):
 
     def __init__(self, ledger: Ledger, allowed: Allowed | None) -> None:
         super().__init__(ledger)
-        self._allowed = allowed
+        self._allowed = ledger.allowed = allowed
         self.stop_reason = ""  # why the last `tune` or `run` returned
         if allowed or ledger.outside:
             ledger.judge(ledger.trials, self._allows)

@@ -14,7 +14,7 @@ from mbmo.space import Space
 from mbmo.study.estimates import Estimates
 from mbmo.study.growth import Growth
 from mbmo.study.notebook import TrialList, study_as_html
-from mbmo.study.picking import Rule, front_of
+from mbmo.study.picking import Rule, estimate_of, front_of
 from mbmo.trials import Goals, Ledger, State, Trial
 from mbmo.trials.journal import Journal, journal_of
 from mbmo.trials.measurements import Measurements
@@ -96,6 +96,16 @@ class Results:
         return self._ledger.definition.fingerprint
 
     @property
+    def max_steps(self) -> int | None:
+        """The last step of a full training, or `None` if it was not given."""
+        return self._ledger.training.max_steps
+
+    @property
+    def resumable(self) -> bool:
+        """Whether trials can be paused and continued."""
+        return self._ledger.training.resumable
+
+    @property
     def trials(self) -> list[Trial]:
         """All trials, in the order of their numbers and whatever their state."""
         return TrialList(self._ledger.trials, self._ledger)
@@ -149,8 +159,7 @@ class Results:
         """The Pareto front: the non-dominated trials within all limits and constraints.
 
         It is sorted by the first objective, best first. A trial that has reported its steps may appear several
-        times, each with the `values` of one `step`. If the study `is_noisy`, trials are compared by
-        their `estimate`.
+        times, each with the `values` of one `step`. Trials are compared by their `estimate`.
         """
         return TrialList(front_of(self.results, self.goals, self._denoised.by_number()), self._ledger)
 
@@ -160,7 +169,10 @@ class Results:
         return bool(self._denoised.by_number())
 
     def estimate(self, trial: Trial) -> dict[str, float]:
-        """Estimate a trial's values without noise, from a Gaussian process of all trials.
+        """Estimate a trial's values without noise.
+
+        If the study `is_noisy`, the estimate is from a Gaussian process of all trials. For a step of a learning
+        curve that goes up and down, it is from the neighbouring steps.
 
         Parameters
         ----------
@@ -170,9 +182,9 @@ class Results:
         Returns
         -------
         dict
-            A number for each objective. Unless the study `is_noisy`, these are the trial's `values`.
+            A number for each objective. Without either kind of noise, these are the trial's `values`.
         """
-        return dict(self._denoised.by_number().get(trial.number, trial.values))
+        return dict(estimate_of(trial, self._denoised.by_number()))
 
     @property
     def best(self) -> Trial:

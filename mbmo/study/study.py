@@ -1,27 +1,28 @@
 """The engine, driven by hand: ask for trials, and tell their results."""
 
 import logging
+import math
 import os
 import secrets
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from mbmo.errors import InputError, is_number, require, require_count
 from mbmo.methods import Method, as_method
+from mbmo.search import Budgets, ModelSearch, Proposal, Strategy, Verdict
 from mbmo.space import Allowed, Predicate, Space
 from mbmo.study import endings
 from mbmo.study.baselines import Initial, baselines_of
-from mbmo.study.horizon import Budgets
-from mbmo.study.proposer import Proposer
 from mbmo.study.pruner import Pruner
 from mbmo.study.records import Records, Values
 from mbmo.study.waiting import Waiting
 from mbmo.study.warm_start import WarmStart, earlier_studies
-from mbmo.trials import Bounds, Definition, Goals, Ledger, Objective, Outcome, State, Trial
+from mbmo.trials import Bounds, Definition, Goals, Ledger, Objective, Outcome, State, Training, Trial
 from mbmo.trials.curve import MAX_STEP
-from mbmo.trials.journal import Record
+from mbmo.trials.trials import TRAINED
 
 logger = logging.getLogger("mbmo")
 
@@ -36,8 +37,11 @@ class Study(Records):
     ----------
     space, objectives, method, constraints, storage, seed, initial_size, fingerprint, max_steps
         As for `tune`.
-    initial, allowed, warm_start, check_noise
+    min_steps, resumable, partial_results, initial, allowed, warm_start, check_noise
         As for `tune`.
+    strategy : Strategy, default=None
+        Takes the place of the whole search, and so of `method`, `initial_size`, `warm_start` and `check_noise`.
+        The parameters' defaults are then no trial.
 
     Attributes
     ----------
@@ -59,7 +63,8 @@ class Study(Records):
     {'n': 3}
     """
 
-    has_baselines = True  # or else a default only says what a parameter was before it was added
+    has_baselines = True
+    pruner: Pruner | None = None
 
     def __init__(
         self,
@@ -73,22 +78,29 @@ class Study(Records):
         initial_size: int | None = None,
         fingerprint: Mapping[str, Any] | None = None,
         max_steps: int | None = None,
+        min_steps: int | None = None,
+        resumable: bool = False,
+        partial_results: bool | None = None,
         initial: Initial = None,
         allowed: Predicate | None = None,
         warm_start: WarmStart = None,
         check_noise: bool | None = None,
+        strategy: Strategy | None = None,
     ) -> None:
-        for name, count in (("seed", seed), ("initial_size", initial_size), ("max_steps", max_steps)):
+        for name, count in (("seed", seed), ("initial_size", initial_size)):
             if count is not None:
                 require_count(name, count, minimum=0 if name == "seed" else 1)
         require(isinstance(storage, str | os.PathLike | None), "storage", "a file's path", storage)
         require(isinstance(fingerprint, Mapping | None), "fingerprint", "a dict", fingerprint)
         require(check_noise in (True, False, None), "check_noise", "True, False or None", check_noise)
         chosen_seed = secrets.randbits(32) if seed is None else int(seed)
-        definition = Definition(Space(space), Goals(objectives, constraints), fingerprint or {})
+        training = Training(max_steps, min_steps, resumable, partial_results)
+        definition = Definition(Space(space), Goals(objectives, constraints), fingerprint or {}, training)
         method = as_method(method, len(objectives))
         region = None if allowed is None else Allowed(definition.space, allowed)
-        baselines = baselines_of(definition.space, initial, region) if self.has_baselines else []
+        baselines = (
+            baselines_of(definition.space, initial, region) if self.has_baselines and not strategy else []
+        )
         earlier = earlier_studies(warm_start, definition, storage)
         if storage is None:
             ledger = Ledger(definition, chosen_seed)
@@ -99,23 +111,31 @@ class Study(Records):
             region.explore(known, np.random.default_rng([ledger.seed, 3]))
         super().__init__(ledger, region)
         self._waiting = Waiting(ledger, baselines, region)
-        self._max_steps = max_steps
-        self.proposer = Proposer(ledger, method, initial_size, max_steps, region, earlier, check_noise)
-        self.pruner: Pruner = self.proposer.stopper
+        views = [study._ledger for study in earlier]
+        self._strategy = strategy or ModelSearch(method, initial_size, views, check_noise)
+        if isinstance(self._strategy, ModelSearch):
+            self._strategy.bind(ledger)
+        self._budgets, self._asked_at = Budgets(), 0.0  # those of the last `ask`
+        self._verdicts: dict[int, Verdict] = {}  # on the running trials that were told to stop
+
+    @property
+    def strategy(self) -> Strategy:
+        return self._strategy
 
     @property
     def method(self) -> Method:
         """The method that proposes trials. You can set it to a name or an object, for the next proposals."""
-        return self.proposer.method
+        return self._search.method
 
     @method.setter
     def method(self, method: Method | str) -> None:
-        self.proposer.use(as_method(method, len(self.goals.objectives)))
+        self._search.use(as_method(method, len(self.goals.objectives)))
 
     @property
-    def max_steps(self) -> int | None:
-        """The last step of a full training, or `None` if it was not given."""
-        return self._max_steps
+    def _search(self) -> ModelSearch:
+        if not isinstance(self._strategy, ModelSearch):
+            raise AttributeError("a study with a strategy of its own has no method")
+        return self._strategy
 
     def ask(
         self,
@@ -125,7 +145,7 @@ class Study(Records):
         seconds_left: float | None = None,
         time_limit: float | None = None,
     ) -> list[Trial]:
-        """Start new trials. Baselines, enqueued configurations and lost trials come before new proposals.
+        """Start trials. Baselines, enqueued configurations and lost trials come before new proposals.
 
         Parameters
         ----------
@@ -142,18 +162,27 @@ class Study(Records):
         Returns
         -------
         list of Trial
-            The running trials. There are fewer than `n` if a finite space is used up.
+            The running trials. There are fewer than `n` if a finite space is used up. In a `resumable` study,
+            some may be paused or lost trials, which are to carry on after their `resume_step`.
         """
         require_count("the number of trials to ask for", n)
-        budgets = Budgets(evaluations_left, seconds_left, time_limit)
+        budgets = self._budgets = Budgets(evaluations_left, seconds_left, time_limit)
+        self._asked_at = self.clock
         trials: list[Trial] = []
         while len(trials) < n and (trial := self._waiting.start()):
             trials.append(trial)
         return trials + self.start_new(n - len(trials), budgets)
 
     def start_new(self, n: int, budgets: Budgets) -> list[Trial]:
-        """The trials of `ask` that nobody has queued. A subclass may choose them in its own way."""
-        return self.proposer.start(n, budgets)
+        ledger = self._ledger
+        # Seeded by position, so that a resumed study does not draw its earlier numbers again.
+        rng = np.random.default_rng([ledger.seed, 1, len(ledger.trials)])
+        return list(map(self._start, self._strategy.propose(ledger, n, budgets, rng))) if n else []
+
+    def _start(self, proposal: Proposal) -> Trial:
+        if isinstance(proposal.what, Trial):
+            return self._ledger.resume(self._own(proposal.what), plan=proposal.plan)
+        return self._ledger.start(proposal.what, **({"plan": proposal.plan} if proposal.plan else {}))
 
     def report(self, trial: Trial | int, step: int, values: Values, seconds: float | None = None) -> None:
         """Record a running trial's values at a step of its training.
@@ -165,21 +194,30 @@ class Study(Records):
         step, values
             As for `LiveTrial.report`.
         seconds : float, default=None
-            The training time so far. By default it is the time since `ask`.
+            The training time so far. By default it is the time since `ask`, plus that before a pause.
 
         Raises
         ------
         InputError
-            If the trial is not running, the step is below the last one, or a value is missing.
+            If the trial is not running, the step is below the last one, or a value is no number.
         """
-        if self.pruner.intercept(trial := self._own(trial), values):
+        trial = self._own(trial)
+        if self.pruner and self.pruner.intercept(trial, values):
             return
         require(trial.state == State.RUNNING, "the state of a trial that reports", "'running'", trial.state)
-        require_count("a report's step", step, minimum=trial.curve.steps[-1] if trial.curve else 0)
+        step = int(step) if is_number(step) and step == int(step) else step
+        last = trial.curve.steps[-1] if trial.curve else -1
+        # A checkpoint may be older than the last report, and then the steps since are trained again.
+        rewinds = 0 < trial.resume_step == last
+        require_count("a report's step", step, minimum=0 if rewinds else max(last, 0))
         require(step <= MAX_STEP, "a report's step", "at most 2⁵²", step)
-        seconds = self.clock - trial.started if seconds is None else seconds
+        if seconds is None:
+            seconds = trial.resume_seconds + self.clock - self._ledger.running_since[trial.number]
         require(is_number(seconds) and seconds >= 0, "a report's seconds", "a number, at least 0", seconds)
-        self._ledger.report(trial, endings.report(int(step), values, float(seconds), self.goals))
+        record = endings.report(step, values, float(seconds), self.goals)
+        if step <= last:
+            record |= {"event": "amend"} if step == last else {"rewinds": True}
+        self._ledger.report(trial, record)
 
     def should_stop(self, trial: Trial | int) -> bool:
         """Decide whether a trial that reports its steps should be stopped.
@@ -195,10 +233,26 @@ class Study(Records):
             True if it has reached `max_steps`, if further steps are not worth their time, or if it has ended.
         """
         trial = self._own(trial)
-        return trial.state != State.RUNNING or self.pruner.should_stop(trial)
+        if self.pruner:
+            return trial.state != State.RUNNING or self.pruner.should_stop(trial)
+        training, step = self._ledger.training, trial.curve.steps[-1] if trial.curve else -1
+        if (
+            trial.state != State.RUNNING
+            or trial.number in self._verdicts
+            or step >= (training.max_steps or math.inf)
+        ):
+            return True
+        if step <= trial.resume_step or step < (training.min_steps or 0):
+            return False
+        budgets = self._budgets
+        if budgets.seconds_left is not None:
+            budgets = replace(budgets, seconds_left=budgets.seconds_left - (self.clock - self._asked_at))
+        if (verdict := self._strategy.judge(self._ledger, trial, budgets)) != Verdict.GO_ON:
+            self._verdicts[trial.number] = verdict
+        return verdict != Verdict.GO_ON
 
     def tell(self, trial: Trial | int, values: Values | None = None) -> None:
-        """End a trial with its result.
+        """End a trial with its result. In a `resumable` study, one that `should_stop` has stopped is paused.
 
         Parameters
         ----------
@@ -206,8 +260,8 @@ class Study(Records):
             A trial from `ask`, or its number.
         values : dict or float, default=None
             A number for each objective and constraint, or just the number if there is only one. Other keys are
-            kept in `trial.extras`. NaN or infinity fails the trial. A trial that has reported needs no values,
-            and ends with its best report.
+            kept in `trial.extras`. NaN or infinity fails the trial. A trial that has reported needs only
+            those values that its reports have left out.
 
         Raises
         ------
@@ -239,23 +293,20 @@ class Study(Records):
         outcome : Outcome
             How it ended.
         """
-        trial, goals = self._own(trial), self.goals
-        if trial.state == State.OK:
+        trial = self._own(trial)
+        if trial.state in TRAINED:
             raise InputError(f"trial {trial.number} has a result already; study.repeat records another")
-        outcome = self.pruner.conclude(trial, outcome)
+        if self.pruner:
+            outcome = self.pruner.conclude(trial, outcome)
+            if self.pruner.has_stopped(trial, outcome):
+                self._verdicts[trial.number] = Verdict.PAUSE
         if trial.state != State.RUNNING and trial.number not in self._ledger.to_retry:
             logger.warning(
                 "trial %d was given up as %s, so its late result is ignored", trial.number, trial.state
             )
-        elif curve := trial.curve:
-            if outcome.state == State.OK and endings.is_a_result(outcome.returned, goals):
-                cost = curve.columns[goals.cost][-1] if goals.cost else None
-                last = endings.report(curve.steps[-1], outcome.returned, curve.seconds[-1], goals, cost)
-                self._ledger.report(trial, last)
-            stopped: Record = {"stopped": True} if self.pruner.has_stopped(trial, outcome) else {}
-            self._ledger.end(trial, **endings.ending_with_reports(trial, outcome, goals), **stopped)
         else:
-            self._ledger.end(trial, **self.proposer.repeats.marked(trial, endings.ending(outcome, goals)))
+            endings.end(self._ledger, trial, outcome, self._verdicts.get(trial.number, Verdict.GO_ON))
+            self._verdicts.pop(trial.number, None)
 
     def stop(self, reason: str = "a callback has stopped it") -> None:
         """End the run from a callback. No new trial starts, and those that are running may finish.

@@ -59,6 +59,8 @@ class Waiting:
         while ledger.to_retry:
             number = next(iter(ledger.to_retry))
             if self._may_run(params := ledger.configurations[number], "lost"):
+                if ledger.training.resumable:
+                    return ledger.resume(ledger.trials[number])
                 return ledger.start(params, retry_of=number)
             del ledger.to_retry[number]
         return None

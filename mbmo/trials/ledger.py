@@ -1,6 +1,7 @@
 """Changes to a study's trials. Each goes to the journal first, and opening a journal replays them."""
 
 import gc
+import itertools
 import logging
 import os
 import time
@@ -33,8 +34,7 @@ def _without_collector() -> Iterator[None]:
 
 class Ledger(Trials):
     def __init__(self, definition: Definition, seed: int) -> None:
-        super().__init__(definition)
-        self.seed = seed
+        super().__init__(definition, seed)
         self._journal: Journal | None = None
         self._introduced = False
         self._held = False
@@ -91,9 +91,21 @@ class Ledger(Trials):
             with _blaming(path):
                 self._replay(records)
             self.seed = seed if keep_seed else self.seed
+            self._set_aside_foreign_folders()
             self.abandon("the run ended before this trial did")
             self.restart()
         return self
+
+    def _set_aside_foreign_folders(self) -> None:
+        """A journal that was deleted or cut short leaves checkpoints, which new trials must not find."""
+        folders = self.root.iterdir() if self.root.is_dir() else ()
+        if foreign := [f for f in folders if f.name.isdecimal() and int(f.name) >= len(self.trials)]:
+            names = (self.root.with_name(f"{self.root.name}-old-{n}") for n in itertools.count(1))
+            aside = next(name for name in names if not name.exists())
+            aside.mkdir()
+            for folder in foreign:
+                folder.rename(aside / folder.name)
+            logger.warning("%s held folders of trials that the journal lacks, now in %s", self.root, aside)
 
     def restart(self) -> None:
         """Go on from the last record, so that the time between runs does not count.
@@ -146,6 +158,10 @@ class Ledger(Trials):
     def start(self, params: Params, **origin: Any) -> Trial:
         self.record(self._start_record(len(self.trials), params) | origin)
         return self.trials[-1]
+
+    def resume(self, trial: Trial, **origin: Any) -> Trial:
+        self.record({"event": "resume", "number": trial.number, **origin})
+        return trial
 
     def report(self, trial: Trial, record: Record) -> None:
         """Reports outlast this process at once, but reach the disk only with the next record or second."""
@@ -201,14 +217,12 @@ class Ledger(Trials):
             self.apply(record)
         if space_changed:
             self.carry_over(migration.carried)
-        for trial in self.trials:
-            if trial.curve and trial.state != State.FAILED:
-                self.goals.read(dict.fromkeys(trial.curve.columns, "…"), f"a report of trial {trial.number}")
         self._clock_start = time.monotonic() - self.last_time
 
     def _check_still_legal(self, record: Record) -> None:
-        ok = record.get("state") == State.OK
-        if ok and (fault := self.goals.fault(self.goals.read(record["extras"] | record["values"]))):
+        if record["event"] not in ("end", "repeat") or "values" not in record:
+            return
+        if fault := self.goals.fault(self.goals.read(record["extras"] | record["values"])):
             raise InputError(f"in trial {record['number']}, {fault}")
 
     def _unlock_if_idle(self) -> None:

@@ -19,17 +19,24 @@ class State(StrEnum):
         It has started and not ended.
     OK : str
         It has values. This includes a trial that was stopped or timed out after it had reported.
+    PAUSED : str
+        It was stopped in a `resumable` study, and may be continued. Meanwhile it has values as if it were `"ok"`,
+        unless its steps are no results.
+    STOPPED : str
+        It was stopped early in a study without `partial_results`, so it has reports and no values.
     FAILED : str
         It raised an exception, crashed, ran out of memory or returned no finite number.
     TIMEOUT : str
         It was stopped at its time limit.
     LOST : str
-        Its worker or its run ended first. It uses no budget, and runs again as a new trial, up to four attempts
-        in all.
+        Its worker or its run ended first. It uses no budget, and runs again, up to four attempts in all: as a
+        new trial, or in a `resumable` study from its last report.
     """
 
     RUNNING = "running"
     OK = "ok"
+    PAUSED = "paused"
+    STOPPED = "stopped"
     FAILED = "failed"
     TIMEOUT = "timeout"
     LOST = "lost"
@@ -55,7 +62,7 @@ class Trial:
     extras : dict
         Whatever else the objective returned, as JSON values. This includes the values of constraints.
     message : str
-        Why it is not `"ok"`.
+        Why it failed, timed out or was lost.
     traceback : str
         The traceback of the exception that made it fail.
     attempt : int
@@ -65,7 +72,7 @@ class Trial:
     finished : float or None
         When it ended, on the same clock.
     duration : float or None
-        The wall time of the evaluation in seconds, if a worker measured it.
+        The wall time of the evaluation in seconds, without its pauses, if a worker measured it.
     time_limit : float or None
         After a timeout, the seconds after which it was stopped.
     cost_at_least : float or None
@@ -80,6 +87,8 @@ class Trial:
         If it has reported, the step that `values` are from.
     curve : Curve or None
         All its reports.
+    resume_step : int
+        The step after which its training carries on, or 0 for a fresh training.
     stopped : bool
         Whether its training was stopped early, by the study or at a time limit.
     baseline : bool
@@ -107,10 +116,19 @@ class Trial:
     standard_errors: dict[str, float] = field(default_factory=dict)  # of the values, from the repeats
     step: int | None = None
     curve: Curve | None = field(default=None, repr=False, compare=False)
+    smoothed: dict[str, float] = field(default_factory=dict, repr=False)  # where its curve is noisy
+    resume_step: int = 0
+    plan: dict[str, Any] = field(default_factory=dict, repr=False)  # what its proposal has asked for
     stopped: bool = False
     baseline: bool = False
     forbidden: bool = False
     root: Path | None = field(default=None, repr=False, compare=False)  # of the study's trials' folders
+
+    @property
+    def resume_seconds(self) -> float:
+        """The training time up to `resume_step`."""
+        curve = self.curve
+        return curve.seconds[curve.row_of(self.resume_step)] if curve and self.resume_step else 0.0
 
     @property
     def path(self) -> Path:

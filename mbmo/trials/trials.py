@@ -5,15 +5,18 @@ from collections import Counter, deque
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from mbmo.space import Params
+import numpy as np
+
+from mbmo.space import Allowed, Params
 from mbmo.trials.curve import Curve
 from mbmo.trials.definition import Definition
 from mbmo.trials.journal import Record
 from mbmo.trials.measurements import Measurement, Measurements
-from mbmo.trials.steps import BestSteps
+from mbmo.trials.steps import BestSteps, smoothed_at
 from mbmo.trials.trial import State, Trial
 
 MAX_ATTEMPTS = 4  # of a configuration whose trials are all lost
+TRAINED = State.OK, State.PAUSED, State.STOPPED  # the states of the trials that models can learn from
 _ENDING = {
     "values",
     "extras",
@@ -23,18 +26,22 @@ _ENDING = {
     "cost_at_least",
     "host",
     "worker",
-    "duration",
     "step",
     "stopped",
 }
 
 
 class Trials:
-    def __init__(self, definition: Definition) -> None:
+    """The state of a study, which is also the view that its strategy gets."""
+
+    def __init__(self, definition: Definition, seed: int) -> None:
         self.definition, self.space, self.goals = definition, definition.space, definition.goals
+        self.training, self.seed = definition.training, seed
+        self.allowed: Allowed | None = None
         self.trials: list[Trial] = []
         self.configurations: list[Params] = []  # a running trial's own params are the user's to change
         self.running: dict[int, Trial] = {}
+        self.running_since: dict[int, float] = {}  # by trial: when it was last started or resumed
         self.to_retry: dict[int, Trial] = {}  # lost, and not yet running again
         self.queue: deque[Params] = deque()  # configurations that the user wants evaluated next
         self.voided: set[int] = set()  # failures that were the program's fault, and not their configuration's
@@ -46,29 +53,54 @@ class Trials:
         self.measurements = Measurements(self.goals)
         self.last_time = 0.0
         self.has_reports = False
+        self._returns_what_it_reports = False
         # Without a journal, nothing else tells this study's folders from another's.
         self.root = Path("mbmo-trials", secrets.token_hex(4)).absolute()
         self._best_steps = {now: BestSteps(self.goals, self.measurements, now) for now in (True, False)}
 
     @property
-    def ok(self) -> list[Trial]:
-        return [trial for trial in self.trials if trial.state == State.OK]
+    def clock(self) -> float:
+        """Seconds since the study began, without the time between runs."""
+        return self.last_time
 
     @property
-    def ok_inside(self) -> int:
-        """How many ok trials the models can learn from."""
-        return self.states[State.OK] - sum(self.trials[number].state == State.OK for number in self.outside)
+    def ok(self) -> list[Trial]:
+        """The trials that have values: the ok ones, and paused ones whose steps are results."""
+        return [trial for trial in self.trials if trial.values]
+
+    @property
+    def trained(self) -> int:
+        """How many of the trials that are not running the models can learn from."""
+        outside = sum(self.trials[number].state in TRAINED for number in self.outside)
+        return sum(self.states[state] for state in TRAINED) - outside
 
     @property
     def has_result(self) -> bool:
-        return self.states[State.OK] > 0 or bool(self.best_steps(now=True, max_count=1))
+        return any(self.states[state] for state in TRAINED) or bool(self.best_steps(now=True, max_count=1))
+
+    @property
+    def partial_results(self) -> bool:
+        """Whether a step before the end, or a fidelity below the top, gives a model that the user could take."""
+        has_fidelity = self.space.fidelities.any() and not self.has_reports
+        return self.would_count_steps(self._returns_what_it_reports or bool(has_fidelity))
+
+    def would_count_steps(self, returns_its_result: bool) -> bool:
+        given = self.training.partial_results
+        return bool(self.goals.cost) or not returns_its_result if given is None else given
 
     def results(self, now: bool) -> list[Trial]:
-        """The ok trials, and the reports that are on the front `now`, or else that ever were."""
-        return self.ok + self.best_steps(now)
+        """The trials with values, and the reports that are on the front `now`, or else that ever were."""
+        results = self.ok + self.best_steps(now)
+        counts_all = self.would_count_steps(returns_its_result=True)
+        if not results or counts_all or not self.space.fidelities.any():
+            return results
+        points = self.space.encode([self.configurations[trial.number] for trial in results])
+        levels = np.where(self.space.active(points), points, self.space.top)[:, self.space.fidelities].sum(1)
+        return [trial for trial, level in zip(results, levels, strict=True) if level == levels.max()]
 
     def best_steps(self, now: bool, max_count: int | None = None) -> list[Trial]:
-        return self._best_steps[now].of(self.trials, max_count) if self.has_reports else []
+        are_results = self.has_reports and self.partial_results
+        return self._best_steps[now].of(self.trials, max_count) if are_results else []
 
     def at_step(self, trial: Trial, step: int) -> Trial:
         assert trial.curve
@@ -112,6 +144,10 @@ class Trials:
                 self._end(self.trials[record["number"]], record)
             case "report":
                 self._report(self.trials[record["number"]], record)
+            case "amend":
+                self._amend(self.trials[record["number"]], record)
+            case "resume":
+                self._resume(self.trials[record["number"]], record)
             case "enqueue":
                 self.queue.append(self.space.from_json(record["params"]))
             case "repeat":
@@ -134,8 +170,9 @@ class Trials:
             raise IndexError(record["number"])
         self.configurations.append(self.space.from_json(record["params"]))
         trial = Trial(record["number"], dict(self.configurations[-1]), started=record["time"], root=self.root)
+        trial.plan = record.get("plan", {})
         self.trials.append(trial)
-        self.running[trial.number] = trial
+        self.running[trial.number], self.running_since[trial.number] = trial, record["time"]
         self.states[trial.state] += 1
         if record.get("queued"):
             self.queue.popleft()
@@ -148,7 +185,7 @@ class Trials:
         if "retry_of" in record:
             lost = self.trials[record["retry_of"]]
             self.to_retry.pop(lost.number, None)
-            trial.attempt = lost.attempt + 1
+            trial.attempt, trial.plan = lost.attempt + 1, lost.plan
             if lost.baseline:
                 self._mark_baselines([lost.number], False)
                 self._mark_baselines([trial.number], True)
@@ -174,26 +211,62 @@ class Trials:
         else:
             self.outside.discard(number)
 
-    def _end(self, trial: Trial, record: Record) -> None:
+    def _resume(self, trial: Trial, record: Record) -> None:
+        """The trial runs again under its own number, and its result is open again."""
+        step = trial.curve.steps[-1] if trial.curve else 0
+        is_stuck = trial.state == State.LOST and step == trial.resume_step
+        trial.attempt = trial.attempt + 1 if is_stuck else 1
+        self._set_state(trial, State.RUNNING)
+        trial.resume_step, trial.plan = step, record.get("plan", trial.plan)
+        trial.values, trial.smoothed, trial.message = {}, {}, ""
+        trial.step = trial.finished = trial.time_limit = None
+        trial.stopped = False
+        self.measurements.raw.pop(trial.number, None)
+        self.running[trial.number], self.running_since[trial.number] = trial, record["time"]
+        self.to_retry.pop(trial.number, None)
+        self.to_extend.discard(trial.number)
+
+    def _set_state(self, trial: Trial, state: State) -> None:
         self.states[trial.state] -= 1
-        trial.state, trial.finished, trial.message = State(record["state"]), record["time"], ""
-        self.states[trial.state] += 1
+        self.states[state] += 1
+        trial.state = state
+
+    def _end(self, trial: Trial, record: Record) -> None:
+        if "duration" in record:
+            is_resumed = trial.state == State.RUNNING and trial.resume_step
+            trial.duration = record["duration"] + (trial.duration or 0 if is_resumed else 0)
+        self._set_state(trial, State(record["state"]))
+        trial.finished, trial.message = record["time"], ""
         trial.params = dict(self.configurations[trial.number])
         for name in _ENDING & record.keys():
             setattr(trial, name, record[name])
-        was_told = trial.stopped and trial.state == State.OK and not trial.time_limit
-        if was_told and trial.curve and trial.curve.is_finite(-1, self.goals.objectives):
+        self._returns_what_it_reports |= record.get("returned", False)
+        if trial.stopped and trial.state in TRAINED and not (trial.time_limit or record.get("final")):
             self.to_extend.add(trial.number)
         self.running.pop(trial.number, None)
         self.to_retry.pop(trial.number, None)
-        if trial.state == State.OK:
+        if "values" in record:
             self.measurements.add(trial, Measurement(trial.values, trial.host, trial.worker))
+            if trial.curve and trial.step is not None and self.partial_results:
+                trial.smoothed = smoothed_at(trial.curve, trial.curve.row_of(trial.step), self.goals)
         elif trial.state == State.LOST and trial.attempt < MAX_ATTEMPTS:
             self.to_retry[trial.number] = trial
 
     def _report(self, trial: Trial, record: Record) -> None:
-        trial.curve, self.has_reports = trial.curve or Curve(), True
+        if trial.curve is None:
+            trial.curve, self.has_reports = Curve(), True
+        if record.get("rewinds"):
+            trial.curve.rewind(record["step"])
         trial.curve.append(record["step"], record["seconds"], record["time"], record["values"])
+
+    def _amend(self, trial: Trial, record: Record) -> None:
+        assert trial.curve
+        curve, row = trial.curve, trial.curve.row_of(record["step"])
+        if "seconds" in record:  # which a returned result has none of
+            curve.seconds[row] = record["seconds"]
+        else:
+            curve.returned |= record["values"].keys() - curve.columns.keys()
+        curve.amend(row, record["values"])
 
     def _repeat(self, trial: Trial, record: Record) -> None:
         self.repeats[trial.number] += 1

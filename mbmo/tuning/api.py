@@ -46,6 +46,9 @@ def tune(
     initial_size: int | None = None,
     fingerprint: Mapping[str, Any] | None = None,
     max_steps: int | None = None,
+    min_steps: int | None = None,
+    resumable: bool = False,
+    partial_results: bool | None = None,
     initial: Initial = None,
     allowed: Predicate | None = None,
     warm_start: WarmStart = None,
@@ -114,6 +117,15 @@ def tune(
     max_steps : int, default=None
         The last step of a full training, if trials report their steps. By default, the longest learning curve so
         far counts as a full training.
+    min_steps : int, default=None
+        No trial is stopped before this step.
+    resumable : bool, default=False
+        Whether the objective can carry on after `trial.resume_step`, from a checkpoint that it saves in
+        `trial.folder` before each report. Trials are then paused instead of stopped, and a lost one carries on.
+    partial_results : bool, default=None
+        Whether a step before the end, or a `fidelity` below the top, gives a model that you could take. By
+        default it does, unless the objective returns the objectives that it also reports and none of them is a
+        cost. Then the returned value is the result, and a trial that was stopped has none.
     initial : list of dict, default=None
         Configurations to evaluate first, after the parameters' defaults, and once per study. A parameter that is
         left out takes its default, or else the middle of its range or its first choice.
@@ -159,6 +171,9 @@ def tune(
         initial_size=initial_size,
         fingerprint=fingerprint,
         max_steps=max_steps,
+        min_steps=min_steps,
+        resumable=resumable,
+        partial_results=partial_results,
         initial=initial,
         allowed=allowed,
         warm_start=warm_start,

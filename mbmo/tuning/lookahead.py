@@ -8,8 +8,8 @@ from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from statistics import fmean
 
+from mbmo.search import Budgets, ModelSearch
 from mbmo.study import Study
-from mbmo.study.horizon import Budgets
 from mbmo.tuning.plan import Plan
 
 RECENT = 20  # trials, whose times predict the next ones'
@@ -22,16 +22,17 @@ MAX_AHEAD = 32
 class Lookahead:
     def __init__(self, study: Study, plan: Plan) -> None:
         self._study, self._plan = study, plan
+        self._search = study.strategy if isinstance(study.strategy, ModelSearch) else None
         self._thread = ThreadPoolExecutor(1, "mbmo-proposals")
         self.trial_seconds: deque[float] = deque(maxlen=RECENT)
 
     def top_up(self, slots: int, budgets: Budgets) -> None:
-        if wanted := self._wanted(slots):
-            self._study.proposer.propose_ahead(wanted, budgets, self._thread)
+        if self._search and (wanted := self._wanted(slots, list(self._search.seconds))):
+            self._search.propose_ahead(wanted, budgets, self._thread)
 
-    def _wanted(self, slots: int) -> int:
+    def _wanted(self, slots: int, proposals: list[float]) -> int:
         """As many points as the workers use up during a slow proposal."""
-        plan, proposals = self._plan, list(self._study.proposer.seconds)
+        plan = self._plan
         is_reproducible = plan.batch_size or (slots == 1 and not plan.time_budget)
         if is_reproducible or not (self.trial_seconds and proposals):
             return 0
@@ -45,4 +46,5 @@ class Lookahead:
     def close(self) -> None:
         """The next run may have other limits, so it gets none of these points."""
         self._thread.shutdown()
-        self._study.proposer.drop_reserve()
+        if self._search:
+            self._search.drop_reserve()

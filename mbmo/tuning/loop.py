@@ -8,8 +8,8 @@ from dataclasses import replace
 from functools import partial
 
 from mbmo.errors import InputError
+from mbmo.search import Budgets
 from mbmo.study import Study
-from mbmo.study.horizon import Budgets
 from mbmo.trials import Outcome, State, Trial
 from mbmo.tuning.calibration import Calibration
 from mbmo.tuning.dispatch import Dispatcher, Job
@@ -165,7 +165,7 @@ class Loop:
                 partial(self._record, trial),
                 FirstRun(self._study, trial, self._cut_off),
                 self._check_malformed,
-                self._study.pruner.time_limit(trial),
+                self._study.pruner.time_limit(trial) if self._study.pruner else trial.plan.get("time_limit"),
             )
             for trial in trials
         ]

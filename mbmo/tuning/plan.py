@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from mbmo.errors import is_number, require, require_count, require_seconds
+from mbmo.search.horizon import DEFAULT_BUDGET
 from mbmo.study import Study
-from mbmo.study.horizon import DEFAULT_BUDGET
 from mbmo.trials import Trial
 from mbmo.workers import Limits, available_cores
 

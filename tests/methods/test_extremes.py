@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mbmo
-from mbmo.study.divergence import compressed, diverged
+from mbmo.search.divergence import compressed, diverged
 
 CUBE = {name: mbmo.Real(0, 1) for name in "wxyz"}
 

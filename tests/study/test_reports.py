@@ -40,8 +40,8 @@ def test_the_front_is_that_of_all_reports_within_the_limits(rng):
     study, rows = mbmo.Study(LINE, objectives, constraints={"c": (None, 0.7)}, method="random"), []
     for _ in range(10):
         for trial in study.ask(3):
-            for step, seconds in enumerate(rng.random(20).cumsum()):
-                gain, c = rng.random() * seconds / 10, rng.random()
+            times, gains, cs = rng.random(20).cumsum(), rng.random(20).cumsum() / 10, rng.random(20)
+            for step, (seconds, gain, c) in enumerate(zip(times, gains, cs, strict=True)):
                 study.report(trial, step, {"gain": gain, "c": c}, seconds)
                 rows += [(-gain, seconds)] * bool(gain >= 0.2 and c <= 0.7)
             study.tell(trial)
@@ -50,8 +50,8 @@ def test_the_front_is_that_of_all_reports_within_the_limits(rng):
     assert study.hypervolume([0, 20]) == pytest.approx(moocore.hypervolume(rows, ref=[0, 20]))
 
 
-def test_what_is_returned_after_reports_is_one_more_or_just_extras():
-    study = mbmo.Study(LINE, ERROR)
+def test_what_is_returned_after_reports_is_the_last_steps_result_or_just_extras():
+    study = mbmo.Study(LINE, ERROR, partial_results=True)
     better, worse, noted = (reporting(study, [0.5, 0.3, 0.4]) for _ in range(3))
     study.tell(better, 0.1), study.tell(worse, {"error": 0.4}), study.tell(noted, {"note": "fine"})
     assert [(t.step, t.values["error"]) for t in study.trials] == [(3, 0.1), (2, 0.3), (2, 0.3)]
@@ -102,7 +102,8 @@ def test_a_trials_folder_lies_beside_the_journal_and_is_made_on_demand(tmp_path)
     [
         ((0, 0.5), "step must be a whole number of at least 1; got 0"),
         ((2.5, 0.5), "step must be a whole number"),
-        ((2, {"eror": 1}), "a report must be a dict with 'error', 'seconds'"),
+        ((2, "0.5"), "a report must be a dict with some of 'error', 'seconds'"),
+        ((2, {"error": "low"}), "a report's 'error' must be a number"),
         ((2, 0.5, -1), "seconds must be a number, at least 0"),
     ],
 )

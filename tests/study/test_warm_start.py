@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import mbmo
+from mbmo.search.matching import Match
 from mbmo.space import Space
-from mbmo.study.matching import Match
 from mbmo.trials import Outcome, State
 
 SPACE = {name: mbmo.Real(0, 1) for name in "wxyz"}

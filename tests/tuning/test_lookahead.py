@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import mbmo
-from mbmo.study.horizon import Budgets
+from mbmo.search import Budgets
 from mbmo.tuning import Plan
 from mbmo.tuning.lookahead import Lookahead
 
@@ -27,10 +27,10 @@ def study(drive):
 
 def test_points_in_reserve_count_as_running_and_become_the_next_trials(study):
     with ThreadPoolExecutor(1) as thread:
-        study.proposer.propose_ahead(2, Budgets(), thread)
+        study.strategy.propose_ahead(2, Budgets(), thread)
         assert len(study.trials) == 4
         trials = study.ask(1)
-        study.proposer.propose_ahead(2, Budgets(), thread)
+        study.strategy.propose_ahead(2, Budgets(), thread)
         trials += study.ask(3)
     running, points = zip(*study.method.calls, strict=True)
     assert running == (0, 2)
@@ -53,7 +53,7 @@ def test_only_short_trials_of_a_run_that_no_seed_fixes_are_proposed_ahead(
 ):
     lookahead = Lookahead(study, plan)
     lookahead.trial_seconds.append(trial_seconds)
-    study.proposer.seconds.append(0.03)
+    study.strategy.seconds.append(0.03)
     lookahead.top_up(slots, Budgets())
     lookahead.close()
     assert bool(study.method.calls) == ahead

@@ -16,8 +16,8 @@ from mbmo.integrations.search_cv.dropping import FoldPruner
 from mbmo.integrations.search_cv.folds import CrossValidation
 from mbmo.integrations.search_cv.objectives import MEASURED, Scorers
 from mbmo.integrations.search_cv.storage import Storage
+from mbmo.search.horizon import DEFAULT_BUDGET
 from mbmo.study import Study
-from mbmo.study.horizon import DEFAULT_BUDGET
 from mbmo.trials import Outcome, State, Trial
 from mbmo.tuning import INTERRUPTED, run
 from mbmo.tuning.plan import Callback

@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
+from mbmo.search import Budgets
 from mbmo.study import Study
-from mbmo.study.horizon import Budgets
 from mbmo.study.pruner import Pruner
 from mbmo.tasks.evaluation import MAX_TEST_FACTOR, Interim
 from mbmo.tasks.stages import next_stage

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mbmo.infill import Front
+from mbmo.search import Budgets
 from mbmo.space import Params
-from mbmo.study.horizon import Budgets
 from mbmo.tasks.learners import LEARNERS
 from mbmo.tasks.search.accounts import Account
 from mbmo.tasks.search.family import FamilySearch, Proposal

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from mbmo.errors import require
+from mbmo.search import Budgets
+from mbmo.search.threads import one_thread
 from mbmo.space import Parameter, Params
 from mbmo.study import Results, Study
-from mbmo.study.horizon import Budgets
-from mbmo.study.threads import one_thread
 from mbmo.tasks.compiling import compile_once
 from mbmo.tasks.evaluation import Evaluation
 from mbmo.tasks.search.pruning import TaskPruner

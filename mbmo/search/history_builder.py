@@ -4,22 +4,18 @@ import logging
 import math
 from collections.abc import Sequence
 from itertools import compress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from mbmo.arrays import Array, Indices, Mask, spans
 from mbmo.methods.history import History
-from mbmo.space import Allowed
-from mbmo.study import costs, divergence, noise
-from mbmo.study.divergence import LARGEST, compressed, diverged, spans_magnitudes
-from mbmo.study.earlier import Source
-from mbmo.study.fidelity import Fidelities, Observation
-from mbmo.study.horizon import Horizon
-from mbmo.trials import Goals, Ledger, State, Trial
-
-if TYPE_CHECKING:
-    from mbmo.study.results import Results
+from mbmo.search import costs, divergence, noise
+from mbmo.search.divergence import LARGEST, compressed, diverged, spans_magnitudes
+from mbmo.search.earlier import Source
+from mbmo.search.fidelity import Fidelities, Observation
+from mbmo.search.horizon import Horizon
+from mbmo.trials import Goals, State, Trial, Trials
 
 logger = logging.getLogger("mbmo")
 
@@ -27,23 +23,16 @@ MIN_DESIGN = 4  # results to tell an objective's scale from
 
 
 class HistoryBuilder:
-    def __init__(
-        self,
-        ledger: Ledger,
-        design_size: int,
-        max_steps: int | None,
-        allowed: Allowed | None,
-        earlier: tuple["Results", ...],
-    ) -> None:
-        self._allowed = allowed
-        self.sources = [Source(study._ledger, ledger.space, ledger.goals) for study in earlier]
-        for study, source in zip(earlier, self.sources, strict=True):
+    def __init__(self, view: Trials, design_size: int, earlier: Sequence[Trials]) -> None:
+        self._allowed = view.allowed
+        self.sources = [Source(study, view.space, view.goals) for study in earlier]
+        for position, source in enumerate(self.sources, 1):
             if not source.is_usable:
-                logger.warning("warm_start: no result of %s is in or near this study's space", study)
+                logger.warning("warm_start: no result of study %d is in or near this study's space", position)
         self.sources = [source for source in self.sources if source.is_usable]
-        self._ledger, self._space = ledger, ledger.space
+        self._view, self._space = view, view.space
         self._design = max(design_size, MIN_DESIGN)
-        self.fidelities = Fidelities(ledger, max_steps)
+        self.fidelities = Fidelities(view, view.training.max_steps)
         self._points: Array = np.empty((0, self._space.dimension))
         self._keys: Indices = np.empty(0, dtype=np.int64)
 
@@ -62,18 +51,18 @@ class HistoryBuilder:
     @property
     def taken(self) -> Indices:
         """The keys of what is not to be tried again. A training that was stopped may get another, longer run."""
-        return np.delete(self.keys, [*self._ledger.voided, *self._ledger.to_extend, *self._ledger.outside])
+        return np.delete(self.keys, [*self._view.voided, *self._view.to_extend, *self._view.outside])
 
     def history(self, horizon: Horizon, memory: dict[Any, Any], reserve: Sequence[Array] = ()) -> History:
         """The points in `reserve` count as running."""
-        ledger, goals, steps = self._ledger, self._ledger.goals, self.fidelities.steps()
-        observations = [o for o in self.fidelities.observations(steps) if o.number not in ledger.outside]
+        view, goals, steps = self._view, self._view.goals, self.fidelities.steps()
+        observations = [o for o in self.fidelities.observations(steps) if o.number not in view.outside]
         numbers = np.array([observation.number for observation in observations], dtype=int)
         design = int((numbers[: 4 * self._design] <= np.unique(numbers)[: self._design].max()).sum())
         points = self.points[numbers]
-        failures = [trial for trial in ledger.failures if trial.number not in ledger.outside]
+        failures = [trial for trial in view.failures if trial.number not in view.outside]
         timeouts = [trial for trial in failures if trial.state == State.TIMEOUT]
-        timing = costs.Timing(ledger, timeouts, horizon.time_limit)
+        timing = costs.Timing(view, timeouts, horizon.time_limit)
 
         rows = goals.minimised(
             [*(o.values for o in observations), *timing.bounds, goals.enough, timing.limits]
@@ -110,7 +99,7 @@ class HistoryBuilder:
             space=steps.space if steps else self._space,
             points=points,
             values=rows[:n],
-            running=at_the_end(np.vstack([points_of(list(ledger.running.values())), held])),
+            running=at_the_end(np.vstack([points_of(list(view.running.values())), held])),
             failed=at_the_end(all_failed),
             timed_out=at_the_end(points_of(timeouts)),
             at_least=np.nan_to_num(rows[n:-2], nan=-np.inf),
@@ -121,16 +110,16 @@ class HistoryBuilder:
             evaluations_left=horizon.evaluations,
             cost=None if horizon.seconds is None else timing.model(kept, low, span, horizon.seconds),
             memory=memory,
-            evaluations=ledger.started + len(held),
+            evaluations=view.started + len(held),
             modelled=np.flatnonzero([observation.is_modelled for observation in kept]),
             configurations=self._space,
             allowed=self._allowed,
             earlier=tuple(source.rows(steps) for source in self.sources),
-            noise=noise.deviations(ledger, numbers[usable], rows[:n]),
+            noise=noise.deviations(view, numbers[usable], rows[:n]),
         )
 
     def _catch_up(self) -> None:
-        if unseen := self._ledger.configurations[len(self._points) :]:
+        if unseen := self._view.configurations[len(self._points) :]:
             points = self._space.encode(unseen)
             self._points = np.vstack([self._points, points])
             self._keys = np.r_[self._keys, self._space.keys(points)]

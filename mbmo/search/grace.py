@@ -8,15 +8,15 @@ import math
 import numpy as np
 
 from mbmo.arrays import Array
-from mbmo.trials import Ledger, Trial
+from mbmo.trials import Trial, Trials
 from mbmo.trials.curve import Curve
 
 SHARE = 0.1  # of all training seconds
 
 
 class GraceBudget:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, view: Trials) -> None:
+        self._view = view
         self._granted: list[tuple[Curve, float]] = []  # each with its seconds at that time
 
     def grants(self, trial: Trial, last_step: int) -> bool:
@@ -27,16 +27,18 @@ class GraceBudget:
         if any(curve is trial.curve for curve, _ in self._granted):
             return True
         used = sum(curve.seconds[-1] - seconds for curve, seconds in self._granted)
-        if used >= SHARE * sum(other.curve.seconds[-1] for other in self._ledger.trials if other.curve):
+        if used >= SHARE * sum(other.curve.seconds[-1] for other in self._view.trials if other.curve):
             return False
         self._granted.append((trial.curve, trial.curve.seconds[-1]))
         return True
 
     def _would_overtake(self, curve: Curve, last_step: int) -> bool:
         """Whether it gains on the best trial, and would pass it if each doubling of steps gained alike."""
-        goals, step = self._ledger.goals, curve.steps[-1]
+        goals, step = self._view.goals, curve.steps[-1]
         sign = goals.objectives[goals.main].sign
-        best = min(self._ledger.ok, key=lambda trial: sign * trial.values[goals.main])
+        if not self._view.ok:
+            return False
+        best = min(self._view.ok, key=lambda trial: sign * trial.values[goals.main])
         if not best.curve:
             return False
 

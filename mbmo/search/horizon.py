@@ -4,27 +4,10 @@ import math
 from dataclasses import astuple, dataclass
 from statistics import median
 
-from mbmo.errors import is_number, require, require_count, require_seconds
-from mbmo.trials import Ledger
+from mbmo.search.roles import Budgets
+from mbmo.trials import Trials
 
 DEFAULT_BUDGET = 100
-
-
-@dataclass(frozen=True)
-class Budgets:
-    """What is left of the budgets. `Study.ask` describes the fields."""
-
-    evaluations_left: int | None = None
-    seconds_left: float | None = None
-    time_limit: float | None = None
-
-    def __post_init__(self) -> None:
-        if self.evaluations_left is not None:
-            require_count("evaluations_left", self.evaluations_left, minimum=0)
-        if self.seconds_left is not None:
-            require(is_number(self.seconds_left), "seconds_left", "a number", self.seconds_left)
-        if self.time_limit is not None:
-            require_seconds("time_limit", self.time_limit)
 
 
 @dataclass(frozen=True)
@@ -37,14 +20,14 @@ class Horizon:
 class Forecast:
     """Measures the seconds per evaluation from `seconds_left`, which suits any clock and number of workers."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, view: Trials) -> None:
+        self._view = view
         self._first = (-math.inf, 0)  # the seconds left, and the evaluations done, at the first call
 
     def horizon(self, n: int, budgets: Budgets) -> Horizon:
         """For a proposal of n trials."""
         evaluations_left, seconds_left, time_limit = astuple(budgets)
-        done = self._ledger.started
+        done = self._view.started
         # An unknown budget is taken to be the default one, doubled as often as it has been passed.
         assumed = (DEFAULT_BUDGET << (done // DEFAULT_BUDGET).bit_length()) - done
         left = assumed if evaluations_left is None else evaluations_left
@@ -57,10 +40,10 @@ class Forecast:
         return Horizon(fitting if is_time_bound else left, limit, self._first[0] if is_time_bound else None)
 
     def _seconds_per_evaluation(self, seconds_left: float) -> float:
-        ledger, (seconds, evaluations) = self._ledger, self._first
+        view, (seconds, evaluations) = self._view, self._first
         if seconds_left > seconds:  # the first time, or after the budget was raised
-            self._first = seconds_left, ledger.evaluations
-        elif ledger.evaluations > evaluations and seconds_left < seconds:
-            return (seconds - seconds_left) / (ledger.evaluations - evaluations)
-        cost = ledger.goals.cost or ""
-        return median([trial.duration or trial.values.get(cost, 0) for trial in ledger.ok] or [0])
+            self._first = seconds_left, view.evaluations
+        elif view.evaluations > evaluations and seconds_left < seconds:
+            return (seconds - seconds_left) / (view.evaluations - evaluations)
+        cost = view.goals.cost or ""
+        return median([trial.duration or trial.values.get(cost, 0) for trial in view.ok] or [0])

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from mbmo.methods.stopping import is_worth_continuing
-from mbmo.study.costs import min_seconds
-from mbmo.study.grace import GraceBudget
-from mbmo.study.history_builder import HistoryBuilder
-from mbmo.study.horizon import Budgets, Forecast
-from mbmo.study.pruner import Pruner
-from mbmo.study.threads import one_thread
-from mbmo.trials import Ledger, Outcome, State, Trial
+from mbmo.search.costs import min_seconds
+from mbmo.search.grace import GraceBudget
+from mbmo.search.history_builder import HistoryBuilder
+from mbmo.search.horizon import Forecast
+from mbmo.search.roles import Budgets, Verdict
+from mbmo.search.threads import one_thread
+from mbmo.trials import State, Trial, Trials
 from mbmo.trials.curve import Curve
 
 MIN_UNUSABLE = 10  # reports in a row that are no finite numbers, for a training to have diverged
@@ -27,41 +27,25 @@ DESIGN_LENGTHS = (0, 0.2)  # of the initial design's trials under a time budget,
 MAX_GRACE = 0.65  # up to which a training may go on just because it is cheap
 
 
-class Stopper(Pruner):
-    def __init__(
-        self, ledger: Ledger, histories: HistoryBuilder, forecast: Forecast, design_size: int
-    ) -> None:
-        self._ledger, self._histories, self._forecast = ledger, histories, forecast
+class Stopper:
+    def __init__(self, view: Trials, histories: HistoryBuilder, forecast: Forecast, design_size: int) -> None:
+        self._view, self._histories, self._forecast = view, histories, forecast
         self._fidelities, self._design_size = histories.fidelities, max(design_size, MIN_RESULTS)
-        self._grace = GraceBudget(ledger)
-        self._stopped: set[int] = set()
+        self._grace = GraceBudget(view)
         self._judged: dict[int, tuple[int, float]] = {}  # by trial: the step and seconds of the last decision
         self._memory: dict[Any, Any] = {}  # its own, since a proposal may be under way in another thread
-        self.budgets = Budgets()  # as the last `ask` had them
-        self.is_modelling = True
 
-    def should_stop(self, trial: Trial) -> bool:
-        if not (curve := trial.curve):
-            return False
-        if self._is_whole(curve):
-            return True
-        if trial.number not in self._stopped and (
-            self._has_diverged(curve)
-            or (self._is_due(trial.number, curve) and self._is_outdone(trial, curve))
-        ):
-            self._stopped.add(trial.number)
-        return trial.number in self._stopped
-
-    def has_stopped(self, trial: Trial, outcome: Outcome) -> bool:
-        is_cut = trial.number in self._stopped or outcome.state == State.TIMEOUT
-        return is_cut and trial.curve is not None and not self._is_whole(trial.curve)
-
-    def _is_whole(self, curve: Curve) -> bool:
-        return curve.steps[-1] >= (self._fidelities.max_steps or math.inf)
+    def judge(self, trial: Trial, budgets: Budgets, is_modelling: bool) -> Verdict:
+        assert trial.curve
+        self.budgets, curve = budgets, trial.curve
+        if self._has_diverged(curve):
+            return Verdict.STOP
+        is_outdone = is_modelling and self._is_due(trial.number, curve) and self._is_outdone(trial, curve)
+        return Verdict.PAUSE if is_outdone else Verdict.GO_ON
 
     def _has_diverged(self, curve: Curve) -> bool:
         """Whether the second half of its reports are no numbers. Some programs validate only now and then."""
-        objectives, last = self._ledger.goals.objectives, self._fidelities.max_steps or math.inf
+        objectives, last = self._view.goals.objectives, self._fidelities.max_steps or math.inf
         newest = range(-1, -max(MIN_UNUSABLE, len(curve) // 2) - 1, -1)
         if len(curve) < MIN_UNUSABLE or any(curve.is_finite(row, objectives) for row in newest):
             return False
@@ -72,39 +56,41 @@ class Stopper(Pruner):
     def _is_due(self, number: int, curve: Curve) -> bool:
         step, seconds = self._judged.get(number, (-1, 0))
         pause = 0 if self.budgets.seconds_left is None else MIN_SECONDS
-        if not self.is_modelling or curve.steps[-1] <= GROWTH * step or curve.seconds[-1] < seconds + pause:
+        if curve.steps[-1] <= GROWTH * step or curve.seconds[-1] < seconds + pause:
             return False
         self._judged[number] = curve.steps[-1], curve.seconds[-1]
         return True
 
     def _is_outdone(self, trial: Trial, curve: Curve) -> bool:
-        ledger, step, steps = self._ledger, curve.steps[-1], self._fidelities.steps()
+        view, step, steps = self._view, curve.steps[-1], self._fidelities.steps()
         # Without `max_steps`, only a trial that has ended shows how long a whole training is.
-        if not steps or step >= steps.last or not (self._fidelities.max_steps or ledger.states[State.OK]):
+        if not steps or step >= steps.last or not (self._fidelities.max_steps or view.states[State.OK]):
             return False
-        if step == 0 or not curve.is_finite(-1, ledger.goals.objectives) or trial.number in ledger.enqueued:
+        if step == 0 or not curve.is_finite(-1, view.goals.objectives) or trial.number in view.enqueued:
             return False
         if step < SECOND_RUN * self._steps_of_earlier_runs(trial):
             return False
         horizon, reached = self._forecast.horizon(1, self.budgets), float(steps.encode(step))
-        if reached < MAX_GRACE and curve.seconds[-1] < min_seconds(horizon.seconds or 0, ledger.counted):
+        if reached < MAX_GRACE and curve.seconds[-1] < min_seconds(horizon.seconds or 0, view.counted):
             return False
-        if ledger.ok_inside < self._design_size:
+        if view.trained < self._design_size:
             return bool(horizon.seconds) and reached >= DESIGN_LENGTHS[trial.number % len(DESIGN_LENGTHS)]
         # The time that is left for a new trial is no limit on one that started earlier.
         history = self._histories.history(replace(horizon, time_limit=None), self._memory)
-        point, planned = np.r_[self._histories.points[trial.number], reached], self._fidelities.planned
-        rng = np.random.default_rng([ledger.seed, 2, trial.number, step])
+        point = np.r_[self._histories.points[trial.number], reached]
+        rng = np.random.default_rng([view.seed, 2, trial.number, step])
         with one_thread():
             try:
-                is_worth_it = is_worth_continuing(history, point, planned.get(trial.number, 0), rng)
+                is_worth_it = is_worth_continuing(
+                    history, point, float(steps.encode(trial.plan.get("step", 0))), rng
+                )
             except np.linalg.LinAlgError:
                 return False
         return not (is_worth_it or self._grace.grants(trial, steps.last))
 
     def _steps_of_earlier_runs(self, trial: Trial) -> int:
         keys = self._histories.keys
-        same = [self._ledger.trials[number] for number in np.flatnonzero(keys == keys[trial.number])]
+        same = [self._view.trials[number] for number in np.flatnonzero(keys == keys[trial.number])]
         return max(
             (max(other.curve.steps[-1], 1) for other in same if other.stopped and other.curve), default=0
         )

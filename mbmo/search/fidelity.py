@@ -7,7 +7,7 @@ import numpy as np
 
 from mbmo.arrays import Array, Indices
 from mbmo.space import Integer, Space
-from mbmo.trials import Goals, Ledger, State, Trial
+from mbmo.trials import Goals, State, Trial, Trials
 from mbmo.trials.curve import Curve
 
 LEVELS = (0, 0.35, 0.7)  # coordinates of the steps at which the models see every curve that gets so far
@@ -45,11 +45,13 @@ class Steps:
     def encode(self, steps: int | Indices) -> Array:
         return self.parameter.encode(np.asarray(steps, dtype=float) + (self.first == 0))
 
+    def decode(self, unit: float) -> int:
+        return int(self.parameter.decode(unit)) - (self.first == 0)
+
 
 class Fidelities:
-    def __init__(self, ledger: Ledger, max_steps: int | None) -> None:
-        self._ledger, self.max_steps = ledger, max_steps
-        self.planned: dict[int, float] = {}  # by trial: the coordinate of the step that it was proposed for
+    def __init__(self, view: Trials, max_steps: int | None) -> None:
+        self._view, self.max_steps = view, max_steps
         self._steps: Steps | None = None
         self._summaries: dict[
             int, tuple[int, State, list[Observation]]
@@ -57,32 +59,32 @@ class Fidelities:
 
     def steps(self) -> Steps | None:
         """None while there is only one step. Without `max_steps`, the longest curve is a whole one."""
-        trials = self._ledger.trials if self._ledger.has_reports else []
+        trials = self._view.trials if self._view.has_reports else []
         if not (curves := [trial.curve for trial in trials if trial.curve and trial.state != State.FAILED]):
             return None
         first = min(curve.steps[0] for curve in curves)
         last = self.max_steps or max(curve.steps[-1] for curve in curves)
         if last > first and (not self._steps or (self._steps.first, self._steps.last) != (first, last)):
-            self._steps = Steps.of(self._ledger.space, first, last)
+            self._steps = Steps.of(self._view.space, first, last)
             self._summaries.clear()
         return self._steps if last > first else None
 
     def observations(self, steps: Steps | None) -> list[Observation]:
         """In the trials' order. However long a curve is, it gives a few."""
-        ledger = self._ledger
+        view = self._view
         if not steps:
-            return [self._whole(trial) for trial in ledger.ok]
+            return [self._whole(trial) for trial in view.ok]
         found = []
-        for trial in ledger.trials:
+        for trial in view.trials:
             if trial.curve and trial.state != State.FAILED:
                 found += self._calibrated(self._summary(trial, trial.curve, steps), trial)
             elif trial.state == State.OK:
                 found.append(self._whole(trial))
-        front = ledger.best_steps(now=True, max_count=MAX_FRONT_STEPS)
+        front = view.best_steps(now=True, max_count=MAX_FRONT_STEPS)
         return found + [replace(self._whole(trial), step=trial.step, is_modelled=False) for trial in front]
 
     def _whole(self, trial: Trial) -> Observation:
-        constrained = {name: trial.extras[name] for name in self._ledger.goals.constraints}
+        constrained = {name: trial.extras[name] for name in self._view.goals.constraints}
         return Observation(trial.number, trial.values | constrained, seconds=trial.duration)
 
     def _summary(self, trial: Trial, curve: Curve, steps: Steps) -> list[Observation]:
@@ -90,12 +92,12 @@ class Fidelities:
         length, state, summary = self._summaries.get(trial.number, (0, None, []))
         if state == trial.state and len(curve) < STALE * length:
             return summary
-        goals = self._ledger.goals
+        goals = self._view.goals
         table, rows = _best_so_far(curve, goals)
         if len(rows):
             units = steps.encode(np.array(curve.steps)[rows])
             levels = np.searchsorted(units, [level for level in LEVELS if level <= units[-1]])
-            planned = np.searchsorted(units, self.planned.get(trial.number, 0) - 1e-9)
+            planned = np.searchsorted(units, steps.encode(trial.plan.get("step", 0)) - 1e-9)
             spaced = levels[units[levels] < units[-1] - MIN_SPACING]
             rows = rows[np.unique([*spaced, min(planned, len(units) - 1), len(units) - 1])]
         summary = [
@@ -115,7 +117,7 @@ class Fidelities:
         return summary
 
     def _calibrated(self, summary: list[Observation], trial: Trial) -> list[Observation]:
-        measurements = self._ledger.measurements
+        measurements = self._view.measurements
         if not measurements.speed_factors:
             return summary
         return [

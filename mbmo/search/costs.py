@@ -4,8 +4,8 @@ import numpy as np
 
 from mbmo.arrays import Array
 from mbmo.methods.history import CostModel
-from mbmo.study.fidelity import Observation
-from mbmo.trials import Ledger, Trial
+from mbmo.search.fidelity import Observation
+from mbmo.trials import Trial, Trials
 
 PROPOSAL_SECONDS = 0.05  # about what the tuner itself spends on a trial
 MAX_TRAININGS = 300  # that the models can learn from
@@ -20,9 +20,9 @@ def min_seconds(budget: float, trainings: int) -> float:
 
 
 class Timing:
-    def __init__(self, ledger: Ledger, timeouts: list[Trial], time_limit: float | None) -> None:
-        self._goals, self._ok = ledger.goals, ledger.ok
-        cost, speed_factor = ledger.goals.cost, ledger.measurements.speed_factor
+    def __init__(self, view: Trials, timeouts: list[Trial], time_limit: float | None) -> None:
+        self._goals, self._ok = view.goals, view.ok
+        cost, speed_factor = view.goals.cost, view.measurements.speed_factor
         # What each timeout shows of the objectives.
         self.bounds = [
             {cost: t.cost_at_least / speed_factor(t.host, t.worker)} if cost and t.cost_at_least else {}
@@ -35,7 +35,7 @@ class Timing:
         self.unforeseen = [trial for trial in too_slow if trial.number not in foreseen]
 
         self._wall_share = self._wall_seconds_per_cost()
-        self.limits = ledger.goals.limits
+        self.limits = view.goals.limits
         # CPU seconds fall short of the time limit on a busy machine.
         stops = [time_limit, *(trial.cost_at_least for trial in too_slow if trial.number in foreseen)]
         if cost and (ceiling := min(filter(None, stops), default=0) / self._wall_share):

@@ -8,27 +8,27 @@ from mbmo.arrays import Array, Indices, Mask, unit_scaled
 from mbmo.errors import is_number
 from mbmo.methods.history import Earlier
 from mbmo.pareto import ranks
+from mbmo.search.divergence import excesses, robustly_scaled
+from mbmo.search.fidelity import Fidelities, Observation, Steps
+from mbmo.search.matching import Match
 from mbmo.space import Space
-from mbmo.study.divergence import excesses, robustly_scaled
-from mbmo.study.fidelity import Fidelities, Observation, Steps
-from mbmo.study.matching import Match
-from mbmo.trials import Goals, Ledger, State
+from mbmo.trials import Goals, State, Trials
 
 MAX_ROWS = 600  # that are kept for the models, the most informative first
 
 
 class Source:
-    def __init__(self, ledger: Ledger, space: Space, goals: Goals) -> None:
-        self._space, fidelities = space, Fidelities(ledger, None)
+    def __init__(self, view: Trials, space: Space, goals: Goals) -> None:
+        self._space, fidelities = space, Fidelities(view, None)
         self._steps = fidelities.steps()
         results = [o for o in fidelities.observations(self._steps) if o.is_modelled]
-        failures = [Observation(t.number, {}) for t in ledger.failures if t.state == State.FAILED]
-        self._observations = [o for o in results + failures if o.number not in ledger.outside]
-        configurations = [ledger.configurations[o.number] for o in self._observations]
-        self._match = Match.of(configurations, ledger.space, space)
+        failures = [Observation(t.number, {}) for t in view.failures if t.state == State.FAILED]
+        self._observations = [o for o in results + failures if o.number not in view.outside]
+        configurations = [view.configurations[o.number] for o in self._observations]
+        self._match = Match.of(configurations, view.space, space)
         self._placed = np.flatnonzero(np.isfinite(self._match.points).all(axis=1))
 
-        numbers = [_numbers(ledger, observation, goals.names) for observation in self._observations]
+        numbers = [_numbers(view, observation, goals.names) for observation in self._observations]
         losses, beyond = goals.minimised([*numbers, goals.limits]), excesses(goals, numbers)
         self._values, self._violations = robustly_scaled(losses[:-1]), robustly_scaled(beyond)
         is_useless = (losses[:-1] > losses[-1]).any(axis=1) | (beyond > 0).any(axis=1)
@@ -79,9 +79,9 @@ class Source:
         )
 
 
-def _numbers(ledger: Ledger, observation: Observation, names: list[str]) -> dict[str, Any]:
+def _numbers(view: Trials, observation: Observation, names: list[str]) -> dict[str, Any]:
     """What is an objective or a constraint today may have been an extra then."""
-    trial = ledger.trials[observation.number]
+    trial = view.trials[observation.number]
     known = (trial.extras if observation.step in (None, trial.step) else {}) | observation.values
     return {name: known[name] for name in names if observation.values and is_number(known.get(name))}
 

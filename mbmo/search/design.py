@@ -6,8 +6,8 @@ from itertools import islice, zip_longest
 import numpy as np
 
 from mbmo.arrays import Array
+from mbmo.search.earlier import Source
 from mbmo.space import Allowed, Params, Space
-from mbmo.study.earlier import Source
 
 RANDOM_TRIES = 100  # before the space is searched in order for what is left of it
 MAX_IN_ORDER = 300_000  # configurations to look at, if any number of them may be forbidden

@@ -57,13 +57,14 @@ SelectTypeParameters=CR_CPU
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 SlurmdParameters=config_overrides
 ReturnToService=2
-GresTypes=gpu
-NodeName=node NodeHostname=$(hostname --short) NodeAddr=127.0.0.1 CPUs=8 RealMemory=64000 Gres=gpu:2
+GresTypes=gpu,scratch
+NodeName=node NodeHostname=$(hostname --short) NodeAddr=127.0.0.1 CPUs=8 RealMemory=64000 Gres=gpu:2,scratch:100
 PartitionName=main Nodes=node Default=YES MaxTime=INFINITE State=UP
 PartitionName=short Nodes=node MaxTime=1 State=UP
 CONF
     # Two harmless devices stand in for GPUs, so that SLURM allots them and sets CUDA_VISIBLE_DEVICES.
     printf 'Name=gpu File=%s\n' /dev/null /dev/zero >"$folder/gres.conf"
+    echo 'Name=scratch Count=100' >>"$folder/gres.conf"
     munged --force --key-file="$folder/munge.key" --socket="$folder/munge.socket" \
         --pid-file="$folder/munged.pid" --log-file="$folder/munged.log" --seed-file="$folder/munged.seed"
     slurmctld -c

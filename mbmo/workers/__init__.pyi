@@ -1,5 +1,5 @@
+from .batch.cluster import Cluster
 from .choice import as_workers, available_cores
-from .cluster import Cluster
 from .dask import DaskWorkers
 from .in_driver import InDriver
 from .live.trial import LiveTrial

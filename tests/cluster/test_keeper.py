@@ -10,8 +10,8 @@ import pytest
 from mbmo import RunError
 from mbmo.workers.batch import cancelling, commands, jobs, keeper, slurm
 from mbmo.workers.batch.pool import SYSTEMS
+from mbmo.workers.batch.profile import Profile
 from mbmo.workers.batch.script import job_script
-from mbmo.workers.profile import Profile
 
 ALL = ["slurm", "pbs", "sge"]
 BANNER = (
@@ -227,6 +227,21 @@ def test_jobs_that_may_yet_start_are_awaited(system, state, cause, new_site, kee
     with keeping(site) as driver:
         followed(site, driver)
         assert driver.heard().count(cause) == 1
+
+
+@pytest.mark.parametrize(
+    ("system", "state"),
+    [
+        ("sge", "qw\nscheduling info:            There are no messages available"),
+        ("sge", 'qw\nscheduling info:            queue instance "main@node" dropped because it is full'),
+        ("pbs", "Q\n    comment = Not Running: Insufficient amount of resource: ncpus"),
+    ],
+)
+def test_nothing_is_said_of_a_job_that_waits_for_its_turn(system, state, new_site, keeping, followed):
+    site = new_site(system, state=state)
+    with keeping(site) as driver:
+        followed(site, driver)
+        assert not driver.heard()
 
 
 def test_a_hold_is_respected_while_others_work(new_site, keeping, followed, eventually, monkeypatch):

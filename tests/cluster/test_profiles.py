@@ -9,15 +9,17 @@ from pathlib import Path
 import pytest
 
 import mbmo
+from mbmo.workers.batch.environment import save_environment
 from mbmo.workers.batch.pool import SYSTEMS
+from mbmo.workers.batch.profile import Profile
 from mbmo.workers.batch.script import job_script
-from mbmo.workers.profile import Profile
 
 PROFILES = Path(__file__).parents[2] / "cluster"
 GOOD = 'scheduler = "slurm"\njobs = 2\nmemory = "4GB"\nwalltime = "01:30:00"\n'
 
 
 def script(profile, logs, keys):
+    save_environment(keys, profile.directives)
     return job_script(SYSTEMS[profile.scheduler](profile, "run"), "tls://127.0.0.1:1", logs, keys)
 
 
@@ -68,6 +70,51 @@ def test_a_job_asks_once_for_its_gpus(scheduler, directives, request_, tmp_path)
     assert [line for line in lines if line.startswith("#") and re.search("gpu.*2$", line)] == [request_]
 
 
+@pytest.mark.parametrize(
+    ("scheduler", "directives", "requests"),
+    [
+        ("slurm", ["--gres=lscratch:10"], ["--cpus-per-task=2", "--mem=3815M", "--gres=lscratch:10,gpu:2"]),
+        (
+            "slurm",
+            ["#SBATCH --gres gpumem:20g --mem-per-cpu=1G", "--gres=a:1"],
+            ["--cpus-per-task=2", "--gres=gpumem:20g,a:1,gpu:2", "--mem-per-cpu=1G"],
+        ),
+        ("slurm", ["--cpus-per-gpu=4 -G 2"], ["--mem=3815M", "--cpus-per-gpu=4 -G 2"]),
+        (
+            "pbs",
+            ["-l select=1:gpu_model=a100:mem=9gb"],
+            ["-l select=1:gpu_model=a100:mem=9gb:ncpus=2:ngpus=2"],
+        ),
+        ("pbs", ["-l jobfs=1gb,mem=9gb"], ["-l ncpus=2", "-l ngpus=2", "-l jobfs=1gb,mem=9gb"]),
+        ("pbs", ["-l nodes=1:big"], ["-l mem=3815MB", "-l nodes=1:big:ppn=2:gpus=2"]),
+        ("pbs", ["-l pmem=1gb"], ["-l select=1:ncpus=2:mem=3815MB:ngpus=2", "-l pmem=1gb"]),
+    ],
+)
+def test_the_users_directives_combine_with_the_profile(scheduler, directives, requests, tmp_path):
+    (tmp_path / "p").write_text(
+        f"{GOOD.replace('slurm', scheduler)}gpus_per_trial = 2\ndirectives = {directives}"
+    )
+    lines = SYSTEMS[scheduler](Profile.read(tmp_path / "p"), "run").directives(3815)
+    assert [line for line in lines if re.search("cpu|mem|gpu", line)] == requests
+
+
+@pytest.mark.parametrize("scheduler", ["pbs", "sge"])
+def test_a_job_gets_the_drivers_environment_but_keeps_its_own_place(scheduler, tmp_path, monkeypatch):
+    text = "it's $(touch ran),\n\udcff"
+    own = {"CUDA_VISIBLE_DEVICES": "1", "TMPDIR": "/job", "CHOSEN": "by -v", "JOB_ID": "7", "PBS_JOBID": "7"}
+    for name, value in (
+        dict.fromkeys(own, "0") | {"ODD": text, "BASH_FUNC_module%%": "() { LOADED=$2\n}"}
+    ).items():
+        monkeypatch.setenv(name, value)
+    setup = ["module load gcc", "export LOADED", "exec env -0"]
+    profile = Profile(scheduler, 1, "1GB", "01:00:00", directives=["-v A=1,CHOSEN=x"], setup=setup)
+    subprocess.run(["bash", "-c", script(profile, tmp_path, tmp_path)], env=own, check=True)
+    seen = dict(
+        each.split("=", 1) for each in os.fsdecode((tmp_path / "7.log").read_bytes()).split("\0")[:-1]
+    )
+    assert seen.items() >= (own | {"ODD": text, "PATH": os.environ["PATH"], "LOADED": "gcc"}).items()
+
+
 def test_a_profile_as_people_save_it(tmp_path):
     (tmp_path / "clean").write_text(GOOD)
     typed = GOOD.replace('"01:30:00"', "01:30:00").replace("slurm", "SLURM").replace("\n", "\r\n")
@@ -84,6 +131,8 @@ def test_a_profile_as_people_save_it(tmp_path):
         ({"memory": 4}, 'memory must be a size such as "4GB"'),
         ({"gpus": [0, 1]}, "gpus must be a whole number"),
         ({"gpus": 2, "cores": 1}, "cores must be at least 2"),
+        ({"gpus": 3, "gpus_per_trial": 2}, "gpus must be a multiple of gpus_per_trial"),
+        ({"gpus_per_trial": 0}, "gpus_per_trial must be a whole number"),
         ({"jobs": 0}, "jobs must be a whole number"),
         ({"queue": "a\ntouch ran"}, "queue must be a name without spaces"),
         ({"directives": "--exclusive"}, "directives must be a list of single lines"),

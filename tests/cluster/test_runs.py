@@ -27,13 +27,17 @@ def test_a_run_does_not_wait_for_commands_that_hang(new_site, caplog):
     assert "still being cancelled, in the background" in caplog.text
 
 
-def test_the_slots_of_a_job_get_its_gpus_and_report(new_site):
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [("gpus = 2", {"GPU-a", "GPU-b"}), ("gpus = 4\ngpus_per_trial = 2", {"GPU-a,GPU-b", "5,6"})],
+)
+def test_the_slots_of_a_job_get_its_gpus_and_report(keys, expected, new_site):
     def train(params, trial):
         trial.report(1, {"a": 1, "gpu": os.environ["CUDA_VISIBLE_DEVICES"]})
 
-    gpus = 'gpus = 2\nsetup = ["export CUDA_VISIBLE_DEVICES=GPU-a,GPU-b"]'
+    gpus = f'{keys}\nsetup = ["export CUDA_VISIBLE_DEVICES=GPU-a,GPU-b,5,6"]'
     study = mbmo.tune(train, LINE, ONE, budget=2, cluster=profile(new_site("pbs", runs=True), gpus))
-    assert {trial.extras["gpu"] for trial in study.trials} == {"GPU-a", "GPU-b"}
+    assert {trial.extras["gpu"] for trial in study.trials} == expected
 
 
 def test_a_job_that_is_not_told_its_gpus_takes_none(new_site):

@@ -97,6 +97,18 @@ def test_trials_report_and_are_stopped_on_the_gpus_of_their_jobs():
     assert {(trial.folder / "place").read_text() for trial in study.trials} == {"0", "1"}
 
 
+def test_directives_combine_with_the_profile_and_a_trial_gets_two_gpus():
+    def objective(params):
+        names = ("CUDA_VISIBLE_DEVICES", "SLURM_MEM_PER_CPU")
+        job = slurm("scontrol", "show", "job", os.environ["SLURM_JOB_ID"])
+        return {"a": 1, "seen": [os.environ[name] for name in names], "job": job}
+
+    cluster = profile(gpus_per_trial=2, directives=["--gres=scratch:10", "--mem-per-cpu=500M"])
+    (trial,) = mbmo.tune(objective, LINE, {"a": "min"}, budget=1, cluster=cluster).trials
+    assert trial.extras["seen"] == ["0,1", "500"]
+    assert {"TresPerNode=gres:scratch:10,gres:gpu:2", "CPUs/Task=2"} <= set(trial.extras["job"])
+
+
 def test_expired_and_cancelled_jobs_are_replaced_and_get_the_data_once(tmp_path, eventually):
     """The first job is cancelled, the second expires, and the third has all the time it needs."""
 

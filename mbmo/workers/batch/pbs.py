@@ -8,6 +8,16 @@ from mbmo.workers.batch.system import BatchSystem, JobId, JobState, Listing, Sta
 
 _GONE = re.compile(r"(?im)^qstat: (?:Unknown Job Id(?: Error)? (\d+)|(\d+)\S* Job has finished)")
 _SERVER_OPTION = re.compile(r"(?:^|\s)-q\s*[\w.-]*(@[\w.:-]+)")
+_RESOURCES_OPTION = re.compile(r"(?:^|\s)-l\s*(\S+)")
+_OF_A_CHUNK = {
+    "ncpus",
+    "mem",
+    "ngpus",
+    "vmem",
+    "arch",
+    "host",
+}  # which cannot stand beside a select statement
+_BUSY = re.compile(r"(?i)Not Running: (Insufficient amount|Not enough free|No available resources)")
 
 
 class Pbs(BatchSystem):
@@ -16,18 +26,39 @@ class Pbs(BatchSystem):
 
     def directives(self, mebibytes: int) -> list[str]:
         profile = self.profile
-        gpus = f":ngpus={profile.gpus}" if profile.gpus else ""
         return [
             *([f"-q {profile.queue}"] if profile.queue else []),
             *([f"-A {profile.account}"] if profile.account else []),
-            f"-l select=1:ncpus={profile.cores}:mem={mebibytes}MB{gpus}",
             f"-l walltime={profile.hours_minutes_seconds}",
             "-o /dev/null",
             "-j oe",
             "-S /bin/bash",
-            *profile.directives,
+            *self._with_resources(f"{mebibytes}MB"),
             f"-N {self.name}",
         ]
+
+    def _with_resources(self, memory: str) -> list[str]:
+        """The profile's directives, completed in their own style, since PBS refuses a mixture of styles."""
+        profile, lines = self.profile, self.extra_directives
+        ours = {"ncpus": profile.cpus, "mem": memory, "ngpus": profile.gpus}
+        requests = " ".join(_RESOURCES_OPTION.findall(" ".join(lines)))
+        theirs = set(re.findall(r"(\w+)=", requests))
+
+        def lacking(resources: dict[str, object]) -> list[str]:
+            return [f"{name}={value}" for name, value in resources.items() if value and name not in theirs]
+
+        def extended(statement: str, more: list[str]) -> list[str]:
+            pattern = rf"((?:-l\s*[\"']?|,){statement}=[^\s,+\"']+)"
+            return [re.sub(pattern, ":".join([r"\1", *more]), line) for line in lines]
+
+        if "select" in theirs:
+            return extended("select", lacking(ours))
+        if "nodes" in theirs:  # as in Torque
+            nodes = extended("nodes", lacking({"ppn": profile.cpus, "gpus": profile.gpus}))
+            return [*(f"-l {each}" for each in lacking({"mem": memory})), *nodes]
+        if theirs & _OF_A_CHUNK:
+            return [*(f"-l {each}" for each in lacking(ours)), *lines]
+        return [f"-l select=1:{':'.join(lacking(ours))}", *lines]
 
     def read_id(self, reply: Reply) -> JobId | None:
         found = sole_match(r"(\d+(?:\[\])?\.[A-Za-z][\w.@:-]+)[ \t]*$", reply.output) or bare_number(reply)
@@ -66,4 +97,5 @@ def _status(attributes: dict[str, str]) -> Status:
         return Status(JobState.UNSCHEDULABLE, cause)
     if state == "H" and "depend" not in attributes:
         return Status(JobState.HELD, f"{cause}, Hold_Types {attributes.get('Hold_Types', 'unknown')}")
-    return Status(JobState.ALIVE, cause if state == "H" or (comment and state != "R") else "")
+    is_notable = state == "H" or (comment and state != "R" and not _BUSY.match(comment))
+    return Status(JobState.ALIVE, cause if is_notable else "")

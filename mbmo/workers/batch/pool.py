@@ -15,9 +15,11 @@ from distributed import Client, Scheduler, SpecCluster
 from distributed.security import Security
 
 from mbmo.errors import InputError, RunError
+from mbmo.workers.batch.environment import save_environment
 from mbmo.workers.batch.keeper import Order
 from mbmo.workers.batch.link import KeeperLink
 from mbmo.workers.batch.pbs import Pbs
+from mbmo.workers.batch.profile import Profile
 from mbmo.workers.batch.script import CERTIFICATE, KEY, LOOPBACK, job_script
 from mbmo.workers.batch.sge import Sge
 from mbmo.workers.batch.slurm import Slurm
@@ -25,7 +27,6 @@ from mbmo.workers.batch.system import BatchSystem
 from mbmo.workers.dask.pool import DaskPool
 from mbmo.workers.gpus import VISIBLE, devices, share_out
 from mbmo.workers.package import Package
-from mbmo.workers.profile import Profile
 from mbmo.workers.roles import Slot
 
 SYSTEMS: dict[str, type[BatchSystem]] = {"slurm": Slurm, "pbs": Pbs, "sge": Sge}
@@ -42,6 +43,8 @@ def job_pool(profile: Profile, folder: Path, package: Package) -> Iterator["JobP
         try:
             folder.mkdir(parents=True, exist_ok=True)
             keys = Path(stack.enter_context(TemporaryDirectory(prefix=".keys-", dir=folder)))  # mode 0700
+            if not system.passes_environment:
+                save_environment(keys, system.extra_directives)
         except OSError as error:
             raise InputError(f"cannot write to the jobs' folder {folder}: {error.strerror}") from None
         cluster = stack.enter_context(_empty_cluster(profile, _temporary_security(keys)))
@@ -64,14 +67,17 @@ class JobPool(DaskPool):
 
     def _with_gpus(self, slot: Slot, count: int, visible: str | None) -> list[Slot]:
         """Each job has its own, even if it calls them by the same numbers as another on its host."""
-        if not (gpus := self._order.system.profile.gpus):
+        profile = self._order.system.profile
+        if not profile.gpus:
             return [slot] * count
         if visible is None:  # a guess might take another job's
             raise RunError(
                 f"the profile asks for GPUs, but the job on {slot.host} has no {VISIBLE} to say which are its "
                 "own; export that in the profile's setup"
             )
-        listed = devices(range(gpus), visible, f"the job on {slot.host}")
+        size = profile.gpus_per_trial
+        groups = [range(first, first + size) for first in range(0, profile.gpus, size)]
+        listed = devices(groups, visible, f"the job on {slot.host}")
         return [replace(slot, gpu=gpu) for gpu in share_out(listed, count)]
 
     def _recount(self) -> None:

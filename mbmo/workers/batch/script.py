@@ -6,6 +6,7 @@ from pathlib import Path
 
 from dask.utils import parse_bytes
 
+from mbmo.workers.batch.environment import ENVIRONMENT
 from mbmo.workers.batch.system import BatchSystem
 
 KEY, CERTIFICATE = "key.pem", "certificate.pem"
@@ -33,6 +34,7 @@ def job_script(system: BatchSystem, scheduler_address: str, logs: Path, keys: Pa
         # Each system reads a log's path by its own rules, so the script redirects its output itself.
         f'exec >>{shlex.quote(str(logs))}/"${system.id_variable}".log 2>&1',
         f"cd {shlex.quote(str(Path.cwd()))}",
+        *([] if system.passes_environment else [f"source {shlex.quote(str(keys / ENVIRONMENT))}"]),
         *profile.setup,
         # The setup has used some of the lifetime.
         f"{shlex.join(map(str, worker))} --lifetime $(({lifetime} - SECONDS))s",

@@ -6,10 +6,16 @@ from collections.abc import Collection
 from mbmo.workers.batch.commands import Reply
 from mbmo.workers.batch.system import BatchSystem, JobId, JobState, Listing, Status, bare_number, sole_match
 
-MAX_EXPLAINED_JOBS = 100
+MAX_EXPLAINED_JOBS, MAX_REASONS = 100, 3
 _ROW = re.compile(r"(?m)^ *(\d+) +-?[\d.]+ +(\S+) +\S+ +([A-Za-z]+)\b")  # id, priority, name, user and state
 _GPUS_RESOURCE = re.compile(r"(?i)[\s,](?:\w*gpus?|gpu_card|cuda)=\d")
-_CAUSE = re.compile(r"(?m)^(?:error reason[ \d]*|scheduling info): +(?!\(Collecting|-$)(.+)")
+_CAUSES = re.compile(r"(?m)^(?:error reason[ \d]*|scheduling info): +(.+(?:\n +.+)*)")
+_OTHER_QUEUE = "not contained in its hard queue list"
+# What is said of any job that waits for its turn.
+_ORDINARY = re.compile(
+    rf"^-$|^\(Collecting|no messages available|{_OTHER_QUEUE}|because it is (full|overloaded)|overloaded or full"
+    r"|offers only [ghq]c:|only offers \d+ slots"
+)
 
 
 class Sge(BatchSystem):
@@ -18,7 +24,7 @@ class Sge(BatchSystem):
 
     def directives(self, mebibytes: int) -> list[str]:
         profile = self.profile
-        is_asked_for = _GPUS_RESOURCE.search(" ".join(profile.directives))  # under the site's own name
+        is_asked_for = _GPUS_RESOURCE.search(" ".join(self.extra_directives))  # under the site's own name
         return [
             *([f"-q {profile.queue}"] if profile.queue else []),
             *([f"-P {profile.account}"] if profile.account else []),
@@ -28,9 +34,23 @@ class Sge(BatchSystem):
             "-j y",
             "-o /dev/null",
             "-S /bin/bash",
-            *profile.directives,
+            "-w e",  # or a job that no queue can serve would wait for ever
+            *self.extra_directives,
             f"-N {self.name}",
         ]
+
+    async def submit(self, script: str) -> Reply:
+        """`-w e` gives no reasons, and also refuses jobs that ask for a measured value such as mem_free."""
+        reply = await super().submit(script)
+        if "no suitable queues" not in reply.text:
+            return reply
+        verification = await self._run("qsub", "-w", "v", script)
+        reasons = re.findall(r"(?m)Job \d+ (.*cannot run.*)$", verification.text)
+        reasons = [reason for reason in reasons if _OTHER_QUEUE not in reason]
+        # Without any reason there is no node yet, as in a cloud that starts them on demand.
+        if not reasons or any("unknown resource" in reason for reason in reasons):
+            return await self._run("qsub", "-w", "n", script)
+        return Reply(1, errors=f"no queue can ever serve it: {'; '.join(reasons[:MAX_REASONS])}")
 
     def read_id(self, reply: Reply) -> JobId | None:
         sentence = r'Your job(?:-array)? (\d+)\S* \(".*"\) has been submitted'
@@ -61,7 +81,8 @@ class Sge(BatchSystem):
 
 
 def _status(state: str, details: str) -> Status:
-    reasons = _CAUSE.findall(details)[:1]
+    lines = [line.strip() for block in _CAUSES.findall(details) for line in block.splitlines()]
+    reasons = [line for line in lines if not _ORDINARY.search(line)][:1]
     cause = ", ".join([f"state {state}", *reasons])
     if "d" in state:
         return Status(JobState.ENDED, cause)

@@ -5,11 +5,12 @@ import re
 from collections.abc import Collection
 
 from mbmo.workers.batch.commands import Reply, run
+from mbmo.workers.batch.profile import Profile
 from mbmo.workers.batch.system import BatchSystem, JobId, JobState, Listing, Status, bare_number, sole_match
-from mbmo.workers.profile import Profile
 
 _CLUSTERS_OPTION = re.compile(r"""(?:^|\s)(?:-M\s*|--clusters?[=\s]\s*)["']?([\w.,-]+)""")
-_GPUS_OPTION = re.compile(r"(?:^|\s)(?:--gres[=\s]\S*gpu|--gpus|-G)")
+_GRES_OPTION = re.compile(r"""(?:^|\s)--gres[=\s]\s*["']?([^\s"']+)["']?""")
+_GPUS_OPTION = re.compile(r"(?:^|\s)(?:--gpus|-G|--tres-per-task[=\s]\S*gres/gpu\b)")
 _STATES = {
     JobState.ENDED: r"BOOT_FAIL|CANCELLED|COMPLET(ED|ING)|DEADLINE|FAILED|NODE_FAIL|OUT_OF_MEMORY|TIMEOUT",
     JobState.UNSCHEDULABLE: (
@@ -25,27 +26,34 @@ class Slurm(BatchSystem):
     submit_command = "sbatch"
     directive_prefix = "#SBATCH"
     id_variable = "SLURM_JOB_ID"
+    passes_environment = True
 
     def __init__(self, profile: Profile, name: str) -> None:
         super().__init__(profile, name)
-        in_directives = _CLUSTERS_OPTION.findall(" ".join(profile.directives)) or [""]
+        in_directives = _CLUSTERS_OPTION.findall(" ".join(self.extra_directives)) or [""]
         asked = os.environ.get("SBATCH_CLUSTERS") or os.environ.get("SLURM_CLUSTERS") or in_directives[-1]
         self._asked = asked.split(",")
         self._clusters = set(self._asked)  # and those that replies have named
 
     def directives(self, mebibytes: int) -> list[str]:
-        profile = self.profile
-        is_asked_for = _GPUS_OPTION.search(" ".join(profile.directives))  # with their type, say
+        """Of two equal options sbatch takes the later, and it refuses two ways to ask for memory or CPUs."""
+        profile, theirs = self.profile, " ".join(self.extra_directives)
+        resources = [each for listed in _GRES_OPTION.findall(theirs) for each in listed.split(",")]
+        has_gpus = _GPUS_OPTION.search(theirs) or any(
+            re.match(r"(gres[:/])?gpu(:|$)", each) for each in resources
+        )
+        if profile.gpus and not has_gpus:
+            resources = [*(each for each in resources if each != "none"), f"gpu:{profile.gpus}"]
         return [
             *([f"-p {profile.queue}"] if profile.queue else []),
             *([f"-A {profile.account}"] if profile.account else []),
             "-n 1",
-            f"--cpus-per-task={profile.cores}",
-            *([f"--gres=gpu:{profile.gpus}"] if profile.gpus and not is_asked_for else []),
-            f"--mem={mebibytes}M",
+            *([] if "--cpus-per-gpu" in theirs else [f"--cpus-per-task={profile.cpus}"]),
+            *([] if "--mem-per-" in theirs else [f"--mem={mebibytes}M"]),
+            *([f"--gres={','.join(resources)}"] if resources else []),
             f"-t {profile.hours_minutes_seconds}",
             "-o /dev/null",
-            *profile.directives,
+            *filter(None, (_GRES_OPTION.sub("", line).strip() for line in self.extra_directives)),
             f"-J {self.name}",
         ]
 

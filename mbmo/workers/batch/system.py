@@ -11,7 +11,7 @@ from typing import ClassVar, NamedTuple
 import psutil
 
 from mbmo.workers.batch.commands import Reply, run
-from mbmo.workers.profile import Profile
+from mbmo.workers.batch.profile import Profile
 
 
 class JobId(NamedTuple):
@@ -48,14 +48,19 @@ class BatchSystem(ABC):
     submit_command: ClassVar[str] = "qsub"
     directive_prefix: ClassVar[str]
     id_variable: ClassVar[str]
+    passes_environment: ClassVar[bool] = False  # from the submit command to the job
 
     def __init__(self, profile: Profile, name: str) -> None:
         self.profile, self.name = profile, name
+        # A directive that is pasted from a job script would be a comment after a second prefix.
+        self.extra_directives = [
+            line.strip().removeprefix(self.directive_prefix).strip() for line in profile.directives
+        ]
         self.user: str = psutil.Process().username()
 
     @abstractmethod
     def directives(self, mebibytes: int) -> list[str]:
-        """What each job asks for. The name comes last, so that none of the profile's replaces it."""
+        """What each job asks for, combined with the profile's directives. None of those can replace the name."""
 
     @abstractmethod
     def read_id(self, reply: Reply) -> JobId | None:

@@ -26,6 +26,7 @@ class Profile:
     walltime: str
     cores: int = 1
     gpus: int = 0
+    gpus_per_trial: int = 1
     queue: str | None = None
     account: str | None = None
     interface: str | None = None
@@ -38,8 +39,12 @@ class Profile:
         require_count("jobs", self.jobs)
         require(self.jobs <= MAX_JOBS, "jobs", f"at most {MAX_JOBS}", self.jobs)
         require_count("gpus", self.gpus, minimum=0)
+        require_count("gpus_per_trial", self.gpus_per_trial)
+        groups, rest = divmod(self.gpus, self.gpus_per_trial)
+        fits = not rest and (groups or self.gpus_per_trial == 1)
+        require(fits, "gpus", f"a multiple of gpus_per_trial ({self.gpus_per_trial})", self.gpus)
         require_count("cores", self.cores)
-        require(self.cores >= self.gpus, "cores", f"at least {self.gpus}, a slot for each GPU", self.cores)
+        require(self.cores >= groups, "cores", f"at least {groups}, so that no GPU is idle", self.cores)
         require(_MEMORY.fullmatch(str(self.memory)), "memory", 'a size such as "4GB"', self.memory)
         long_enough = _WALLTIME.fullmatch(self.walltime) and self.seconds >= 10
         require(long_enough, "walltime", 'hours, minutes and seconds, as in "08:00:00"', self.walltime)
@@ -69,12 +74,19 @@ class Profile:
             # TOML takes an unquoted 08:00:00 for a time of day.
             settings["walltime"] = str(settings["walltime"])
             settings["scheduler"] = str(settings["scheduler"]).lower()
-            settings.setdefault("cores", settings.get("gpus") or 1)
+            require_count("gpus_per_trial", size := settings.get("gpus_per_trial", 1))
+            require_count("gpus", settings.setdefault("gpus", size if "gpus_per_trial" in settings else 0), 0)
+            settings.setdefault("cores", settings["gpus"] // size or 1)
             return cls(**settings)
         except OSError as error:
             raise InputError(f"cannot read the profile {path}: {error.strerror}") from None
         except ValueError as error:
             raise InputError(f"cannot use the TOML profile {path}: {error}") from None
+
+    @property
+    def cpus(self) -> int:
+        """Data-parallel training has a process for each of a trial's GPUs."""
+        return self.cores * self.gpus_per_trial
 
     @property
     def seconds(self) -> int:

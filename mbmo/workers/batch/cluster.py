@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from mbmo.errors import require
+from mbmo.workers.batch.profile import Profile
 from mbmo.workers.package import Package
-from mbmo.workers.profile import Profile
 from mbmo.workers.roles import ObjectiveFunction, Pool
 
 

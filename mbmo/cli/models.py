@@ -3,7 +3,7 @@
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -35,6 +35,9 @@ def fit(
         bool, Option("--proba", help="Give an SVM probabilities, by up to five more fits.")
     ] = False,
     all_rows: Annotated[bool, Option("--all-rows", help="Train on every row of the data file.")] = False,
+    importances: Annotated[
+        bool, Option("--importances", help="Show which columns the model relies on.")
+    ] = False,
     data: Annotated[Path | None, Option(help="Where the data file is, if it has moved.")] = None,
     test: Annotated[Path | None, Option(help="Where the test file is, if it has moved.")] = None,
     json: JsonOption = False,
@@ -46,11 +49,12 @@ def fit(
     for name, value in (("--within", within), ("--under", under)):
         require(value is None or (is_number(value) and value >= 0), name, "a number, at least 0", value)
 
-    from mbmo.cli.task_front import described, print_model, roughly
+    from mbmo.cli.task_front import described, print_importances, print_model, roughly
     from mbmo.folder import JOURNAL, REPORT
     from mbmo.scripts.folder import is_of_a_script
     from mbmo.study import load
     from mbmo.tasks import model, training
+    from mbmo.tasks.importances import column_importances, columns_of
     from mbmo.tasks.learners import LEARNERS
     from mbmo.tasks.origin import Origin
     from mbmo.tasks.resuming import stored_task
@@ -72,6 +76,8 @@ def fit(
     if origin.data and not Path(origin.data).exists():
         raise InputError(f"the data file {origin.data} is not there; say where it is with --data")
     task, _ = stored_task(results, origin, [solver])
+    if importances:
+        columns_of(task)  # refuses too many before the training
     rows = training.all_rows(task) if all_rows else training.measured_rows(task, chosen)
     seconds = training.expected_seconds(task, chosen, rows, proba)
     print(f"training trial {chosen.number} on {rows:,} rows, which takes {roughly(seconds)}", file=sys.stderr)
@@ -79,12 +85,24 @@ def fit(
     model.save(trained.model, out)
     if trained.refusal:
         print(f"warning: {trained.refusal}", file=sys.stderr)
+    rises = {}
+    if importances:  # on rows that the model has not seen
+        rises = column_importances(training.train(task, chosen) if trained.has_seen_test_rows else trained)
     if json:
-        facts = {"rows": trained.rows, "seconds": trained.seconds, "kept_validated": bool(trained.refusal)}
-        tested = {} if trained.test_score is None else {task.metric.test_name: trained.test_score}
-        print_json({"model": str(out), "trial": described(chosen, task.metric), **facts, **tested})
+        facts: dict[str, Any] = {
+            "rows": trained.rows,
+            "seconds": trained.seconds,
+            "kept_validated": bool(trained.refusal),
+        }
+        if trained.test_score is not None:
+            facts[task.metric.test_name] = trained.test_score
+        if importances:
+            facts["importances"] = {name: rise.value for name, rise in rises.items()}
+        print_json({"model": str(out), "trial": described(chosen, task.metric), **facts})
         return
     print_model(trained)
+    if importances:
+        print_importances(rises, task.metric)
     print(
         f"Wrote {out} ({out.stat().st_size:,} bytes). It is a pickle: load only model files that you trust."
     )

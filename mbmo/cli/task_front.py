@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from mbmo.tasks.task import Task
 
 MAX_ROWS = 8
+MAX_COLUMNS = 20  # whose importances are printed
 MIN_SAVING = 1.5  # times as cheap as the row above
 CLEARLY = 2.0  # standard errors, for the best of many models to have beaten the baseline
 
@@ -60,8 +61,9 @@ def print_task_front(study: "TaskStudy", folder: Path | None, as_json: bool) -> 
             else ""
         )
         print(f"* is the most accurate, which mbmo fit takes.{rest}")
+        quick, slow = roughly(fits["measured"]), roughly(fits["all_rows"])
         print(
-            f"Training it takes {roughly(fits['measured'])}, and with --all-rows {roughly(fits['all_rows'])}."
+            f"Training it takes {quick}, " + ("also" if quick == slow else f"or {slow}") + " with --all-rows."
         )
         print(
             f"Always predicting {guess}: {metric.label} {baseline.value:{metric.spec}}, "
@@ -88,6 +90,15 @@ def print_model(trained: Trained) -> None:
         rates = trained.test_recall_and_precision()
         found = ": test recall {:.1%}, precision {:.1%}".format(*rates) if rates else ""
         print(f"predicts {label!r} from a {output} of {trained.threshold:.3g} on{found}")
+
+
+def print_importances(rises: dict[str, Score], metric: Metric) -> None:
+    print(f"\nHow much worse the test {metric.label} gets if a column is shuffled")
+    spec = ".3g" if metric.spec.endswith("g") else metric.spec
+    rows = [[name, f"{rise.value:{spec}}", f"{rise.standard_error:{spec}}"] for name, rise in rises.items()]
+    print_table(["column", "worse by", "±"], rows[:MAX_COLUMNS], text_columns=["column"])
+    if len(rows) > MAX_COLUMNS:
+        print(f"--json lists all {len(rows):,} columns.")
 
 
 def roughly(seconds: float) -> str:

@@ -1,9 +1,11 @@
 """Loading and compiling the learners, so that no fit's time includes it."""
 
+import importlib
 import logging
 
 import numpy as np
 
+from mbmo.errors import RunError
 from mbmo.tasks.learners import LEARNERS, SETTINGS
 from mbmo.tasks.task import Task, fit
 from mbmo_solvers import store
@@ -13,8 +15,21 @@ logger = logging.getLogger("mbmo")
 WARM_UP_ROWS = 24
 
 
+def load_lightgbm() -> None:
+    """Its wheels need an OpenMP library that they do not bring, and that slim containers lack."""
+    try:
+        importlib.import_module("lightgbm")
+    except OSError as error:
+        raise RunError(
+            f"boosting needs OpenMP, which LightGBM cannot load ({str(error).splitlines()[0]}); install it with "
+            "'apt install libgomp1', 'dnf install libgomp' or 'brew install libomp', or choose other solvers"
+        ) from None
+
+
 def warm_up(task: Task, solver: str, thoroughly: bool = False) -> None:
     """A tiny fit, whatever the size of the data. `thoroughly` adds the code that only some settings need."""
+    if solver == "boosting":
+        load_lightgbm()
     params = {name: SETTINGS[name].usual for name in LEARNERS[solver].settings}
     model = task.estimator(params | {"solver": solver, "max_epochs": 2}, steps=2)
     if thoroughly and hasattr(model, "warm_up"):
@@ -27,6 +42,8 @@ def warm_up(task: Task, solver: str, thoroughly: bool = False) -> None:
 
 def compile_once(task: Task) -> None:
     """Before a run's clock starts. A mark among the stored code says what is there, which numba is slow to."""
+    if LEARNERS["boosting"] in task.learners:
+        load_lightgbm()
     marks = {each.name: f"{each.name} is compiled for {task.problem.name}" for each in task.learners}
     if not (missing := [solver for solver, mark in marks.items() if not store.read(mark)]):
         return

@@ -29,6 +29,7 @@ class Problem(ABC):
 
     def __init__(self, dataset: Dataset) -> None:
         self.layout, self.sample = dataset.layout, dataset.sample
+        self.sources: dict[str, str] = getattr(dataset, "sources", None) or {}
         self.has_test_file = dataset.test is not None
 
     def metric(self, name: str | Metric | None) -> Metric:

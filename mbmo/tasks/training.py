@@ -18,7 +18,6 @@ from mbmo.tasks.rows import stacked
 from mbmo.tasks.split import Part, weights_of
 from mbmo.tasks.task import Task, fit
 from mbmo.trials import Trial
-from mbmo_solvers.svm.calibration import calibration_fits
 
 MAX_GROWTH = 1.5  # of the rounds of boosting, on more rows
 CLEARLY_WORSE = 2.0  # standard errors
@@ -56,8 +55,7 @@ class Trained:
         learner = self.learner
         if getattr(learner, "probability", False) and not self.task.calibrates:
             learner = copy.copy(learner).set_params(probability=False)  # an SVM predicts by its margins
-        with self.task.on_one_thread():
-            return self.task.score(self.trial.params, learner, part, self.threshold)
+        return self.task.score(self.trial.params, learner, part, self.threshold)
 
     def test_recall_and_precision(self) -> tuple[float, float] | None:
         if self.has_seen_test_rows:
@@ -110,6 +108,8 @@ def expected_seconds(task: Task, trial: Trial, rows: int, calibrated: bool = Fal
     more_steps = (_steps(task, trial, rows) or 1) / (trial.step or 1) if is_larger else 1
     seconds = measured["seconds"] * growth**learner.time_power * more_steps
     if calibrated and learner.is_svm and not task.calibrates:
+        from mbmo_solvers.svm.calibration import calibration_fits  # loads numba
+
         rarest = np.bincount(task.split.y).min() * rows / len(task.split.y)
         seconds *= 1 + calibration_fits(rarest) * 0.8**learner.time_power
     if is_larger:  # the check; an SVM has more support vectors to predict with

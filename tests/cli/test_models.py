@@ -3,6 +3,7 @@
 import json
 import shlex
 import shutil
+import sys
 
 import joblib
 import numpy as np
@@ -10,9 +11,10 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file, make_moons
+from sklearn.inspection import permutation_importance
 from typer.testing import CliRunner
 
-from mbmo import InputError
+from mbmo import InputError, RunError
 from mbmo.cli import app
 
 # Measured times steer a search, so no seed fixes its accuracy. Guessing gets half right.
@@ -153,3 +155,35 @@ def test_a_regression_is_recognised_and_each_step_of_its_front_can_be_fitted(tab
         assert fitted["test_rmse"] == pytest.approx(entry["test_rmse"])
     predicted = np.array(mbmo("predict prices/model.joblib prices.csv").split(), dtype=float)
     assert np.median(abs(predicted / (1000 * np.exp(table["b"])) - 1)) < 0.1
+
+
+def test_importances_come_under_the_files_own_names(tuned):
+    for rows in ("", "--all-rows"):
+        rises = json.loads(mbmo(f"fit run --importances --json {rows}"))["importances"]
+        assert set(list(rises)[:2]) == {"a", "b"} and set(list(rises)[2:]) == {"colour", "gaps"}
+    assert "colour" in mbmo("fit run --importances").partition("if a column is shuffled")[2]
+
+
+def test_importances_of_a_libsvm_file_are_scikit_learns_under_its_indices():
+    X = np.random.default_rng(0).normal(size=(4000, 3))
+    y = X @ [1, 0, 3]
+    dump_svmlight_file(np.insert(X, [0, 1], 0, axis=1), y, "plane", zero_based=False)
+    mbmo("tune plane --out plane-run --solvers linear --budget 3 --workers 1")
+    rises = json.loads(mbmo("fit plane-run --importances --json"))["importances"]
+    model, rows = joblib.load("plane-run/model.joblib"), np.insert(X, [0, 1], 0, axis=1)
+    oracle = permutation_importance(model, rows, y, scoring="neg_root_mean_squared_error", random_state=0)
+    assert list(rises) == ["5", "2", "4"]
+    assert list(rises.values()) == pytest.approx(oracle.importances_mean[[4, 1, 3]], rel=0.1, abs=0.02)
+
+
+def test_a_machine_without_openmp_is_told_what_to_install(monkeypatch):
+    class WithoutOpenMP:
+        def find_spec(self, name, *_):
+            if name == "lightgbm":
+                raise OSError("libgomp.so.1: cannot open shared object file: No such file or directory")
+
+    monkeypatch.delitem(sys.modules, "lightgbm", raising=False)
+    monkeypatch.setattr(sys, "meta_path", [WithoutOpenMP(), *sys.meta_path])
+    with pytest.raises(RunError, match=r"libgomp\.so\.1.*apt install libgomp1"):
+        mbmo("tune --demo")
+    mbmo("fit run")

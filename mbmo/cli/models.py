@@ -152,7 +152,7 @@ def _numbered(results: "Results", number: int, step: int | None) -> "Trial":
     trials = results.trials
     require(0 <= number < len(trials), "--trial", f"a number from 0 to {len(trials) - 1}", number)
     if step is None:
-        require(trials[number].state == "ok", f"the state of trial {number}", "'ok'", trials[number].state)
+        require(trials[number].values, f"trial {number}", "one with a result", trials[number].state)
         return trials[number]
     curve = trials[number].curve
     steps = list(curve.steps) if curve else []

@@ -2,6 +2,7 @@
 
 import importlib
 import logging
+import os
 
 import numpy as np
 
@@ -38,6 +39,27 @@ def warm_up(task: Task, solver: str, thoroughly: bool = False) -> None:
     X = np.random.default_rng(0).integers(2, size=(len(y), getattr(model, "categories", 0) + 2)) + y[:, None]
     fit(model, X.astype(float), y, None)
     task.problem.predictions(model, X.astype(float))
+
+
+class Warmer:
+    """Warms up a worker's learners. That takes over a second for all, so only a timed search does it `ahead`.
+
+    There, a learner's first trial could not spare the time.
+    """
+
+    def __init__(self, task: Task, ahead: bool) -> None:
+        self._task, self._ahead = task, ahead
+        self._warm: set[tuple[int, str]] = set()
+
+    def prepare(self) -> None:
+        for learner in self._task.learners if self._ahead else ():
+            warm_up(self._task, learner.name, thoroughly=True)
+
+    def warm(self, solver: str) -> None:
+        """Once per process, since a forked one pays for each page of memory that it touches first."""
+        if (key := (os.getpid(), solver)) not in self._warm:
+            self._warm.add(key)
+            warm_up(self._task, solver, thoroughly=not self._ahead)
 
 
 def compile_once(task: Task) -> None:

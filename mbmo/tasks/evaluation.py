@@ -1,7 +1,6 @@
 """The objective: train on each fold, and stop validating once the model is clearly dominated."""
 
 import math
-import os
 import time
 from typing import Any, NamedTuple
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from mbmo.arrays import Indices
 from mbmo.space import Params
-from mbmo.tasks.compiling import warm_up
+from mbmo.tasks.compiling import Warmer
 from mbmo.tasks.costs import PREDICTED_ROWS, TRAINING_TIME
 from mbmo.tasks.metrics import Score
 from mbmo.tasks.pipeline import CostMeter
@@ -39,19 +38,14 @@ class Evaluation:
 
     waits_for_verdicts = True
 
-    def __init__(self, task: Task) -> None:
-        self._task, self._cost_meter = task, CostMeter(task)
-        self._warm: set[tuple[int, str]] = set()
+    def __init__(self, task: Task, is_timed: bool = True) -> None:
+        self._task, self._cost_meter, self._warmer = task, CostMeter(task), Warmer(task, ahead=is_timed)
 
     def prepare(self) -> None:
-        for learner in self._task.learners:
-            warm_up(self._task, learner.name, thoroughly=True)
+        self._warmer.prepare()
 
     def __call__(self, params: Params, trial: LiveTrial) -> dict[str, Any]:
-        # Once per process, since a forked one pays for each page of memory that it touches first.
-        if (key := (os.getpid(), params["solver"])) not in self._warm:
-            self._warm.add(key)
-            warm_up(self._task, params["solver"])
+        self._warmer.warm(params["solver"])
         is_staged = isinstance(self._task.estimator(params), Staged)
         return self._in_stages(params, trial) if is_staged else self._at_once(params, trial)
 

@@ -88,6 +88,7 @@ def run_task(
 
     `test_seconds` limits the fits that complete the front's test scores after the search.
     """
+    evaluation = Evaluation(study.task, is_timed=bool(plan.time_budget or plan.trial_timeout))
     if not plan.trial_timeout and not isinstance(workers, InDriver):
         if plan.time_budget and study.sizes_its_trials:
             study.pruner.limits_each_trial = True
@@ -96,7 +97,7 @@ def run_task(
                 plan, trial_timeout=TIMEOUT_SHARE * plan.time_budget if plan.time_budget else PLAIN_TIMEOUT
             )
     compile_once(study.task)
-    run(study, Evaluation(study.task), **vars(plan), workers=workers, progress=progress)
+    run(study, evaluation, **vars(plan), workers=workers, progress=progress)
     if study.stop_reason != INTERRUPTED:
         complete_test_scores(study, study.task, test_seconds)
 

@@ -13,7 +13,7 @@ import numpy as np
 from mbmo.errors import InputError, listing, require
 from mbmo.space import Categorical, Parameter, Params
 
-NUMBER, FOLDER, ALL_PARAMS = "trial.number", "trial.folder", "trial.params"
+NUMBER, FOLDER, RESUME_STEP, ALL_PARAMS = "trial.number", "trial.folder", "trial.resume_step", "trial.params"
 _OPTION = re.compile(r"--?[^\W\d][\w.-]*")  # without a value
 
 
@@ -21,13 +21,17 @@ _OPTION = re.compile(r"--?[^\W\d][\w.-]*")  # without a value
 class _Placeholder:
     name: str
     if_true: str | None = None  # the text that a boolean switches on
+    spread: bool = False  # whether a list's items are separate arguments
 
 
 class Command:
     def __init__(self, words: Sequence[str], parameters: Mapping[str, Parameter]) -> None:
         self.words, self._parameters = list(words), parameters
         names = "|".join(map(re.escape, parameters))
-        pattern = rf"\{{(?P<name>{names}|[^\W\d][\w.-]*)\}}|\{{(?P<switch>{names}):(?P<text>[^{{}}\s]+)\}}"
+        pattern = (
+            rf"\{{(?P<spread>{names})\.\.\.\}}|\{{(?P<name>{names}|[^\W\d][\w.-]*)\}}"
+            rf"|\{{(?P<switch>{names}):(?P<text>[^{{}}\s]+)\}}"
+        )
         # JSON has "}}" but never "{{", so only the latter shows that braces are doubled.
         self._arguments = [_pieces(word, pattern + (r"|\{\{|\}\}" if "{{" in word else "")) for word in words]
 
@@ -37,6 +41,8 @@ class Command:
         for place, pieces in enumerate(self._arguments):
             for placeholder in _placeholders(pieces):
                 self._check_placeholder(placeholder)
+                is_alone = len(pieces) == 1 or not placeholder.spread
+                require(is_alone, f"{{{placeholder.name}...}}", "an argument of its own", self.words[place])
             self._check_can_be_left_out(place)
         for name in self._parameters:
             if name not in used and ALL_PARAMS not in used:
@@ -58,12 +64,15 @@ class Command:
         advice = "; give the command as separate words, without quotes around it" if " " in program else ""
         raise InputError(f"there is no program {program!r}{advice}")
 
-    def filled(self, params: Params, number: int, folder: Path) -> list[str]:
-        values = {NUMBER: number, FOLDER: str(folder), ALL_PARAMS: params} | params
+    def filled(self, params: Params, number: int, folder: Path, resume_step: int = 0) -> list[str]:
+        values = {NUMBER: number, FOLDER: str(folder), RESUME_STEP: resume_step, ALL_PARAMS: params} | params
         arguments: list[str] = []
         for place, pieces in enumerate(self._arguments):
+            first = pieces[0]
             texts = [piece if isinstance(piece, str) else _text(piece, values) for piece in pieces]
-            if None not in texts:
+            if isinstance(first, _Placeholder) and first.spread and isinstance(values.get(first.name), list):
+                arguments += map(as_text, values[first.name])
+            elif None not in texts:
                 arguments.append("".join(filter(None, texts)))
             elif self._is_value_of_option(place):
                 arguments.pop()
@@ -75,7 +84,7 @@ class Command:
         return place > 0 and not is_option and bool(_OPTION.fullmatch(self.words[place - 1]))
 
     def _check_placeholder(self, placeholder: _Placeholder) -> None:
-        name, known = placeholder.name, [*self._parameters, NUMBER, FOLDER, ALL_PARAMS]
+        name, known = placeholder.name, [*self._parameters, NUMBER, FOLDER, RESUME_STEP, ALL_PARAMS]
         if name not in known:
             raise InputError(
                 f"the command has {{{name}}}, which is none of {listing(known)}; "
@@ -112,8 +121,9 @@ def _pieces(word: str, pattern: str) -> list[str | _Placeholder]:
     pieces: list[str | _Placeholder] = []
     end = 0
     for found in re.finditer(pattern, word):
-        name = found["name"] or found["switch"]
-        pieces += [word[end : found.start()], _Placeholder(name, found["text"]) if name else found[0][0]]
+        name = found["name"] or found["switch"] or found["spread"]
+        piece = _Placeholder(name, found["text"], bool(found["spread"])) if name else found[0][0]
+        pieces += [word[end : found.start()], piece]
         end = found.end()
     return [piece for piece in [*pieces, word[end:]] if piece] or [""]
 
@@ -127,6 +137,10 @@ def _text(placeholder: _Placeholder, values: Mapping[str, Any]) -> str | None:
     value = values.get(placeholder.name)
     if value is None or placeholder.if_true:
         return placeholder.if_true if value else None
+    return as_text(value)
+
+
+def as_text(value: Any) -> str:
     if isinstance(value, float):  # argparse takes -1e-05 for an option, and YAML 1.1 takes 1e-05 for text
         return np.format_float_positional(value, trim="0")
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

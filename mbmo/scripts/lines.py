@@ -14,7 +14,8 @@ MAX_QUOTED = 200  # characters of a line, in an error
 OVERLAP = 64  # bytes kept of an unfinished line, in which the marker may have begun
 
 # At the start of a line, or anywhere before a brace. After a quote it is source code, as in a traceback.
-_MARKED = re.compile(rb"""mbmo:(?:(?<![^\r\n]mbmo:)|(?<!['"`]mbmo:)(?=[ \t]*\{))([^\r\n]*)""")
+_MARKER = re.compile(rb"""mbmo:(?:(?<![^\r\n]mbmo:)|(?<!['"`]mbmo:)(?=[ \t]*\{))""")
+_BRACE_OR_BREAK = re.compile(rb'"(?:[^"\\\r\n]|\\.)*+"?|[{}\r\n]')  # strings are matched only to skip them
 # As printf, f-strings and R spell them. Strings are matched only to skip them.
 _NOT_FINITE = re.compile(r'"(?:[^"\\]|\\.)*+"?|(?P<nan>-?\b(?i:nan?)\b)|(?P<inf>\b(?i:inf)\b)')
 
@@ -26,17 +27,30 @@ class Scanner:
         self._rest = b"\n"  # its first byte only shows what came before
 
     def feed(self, piece: bytes) -> list[bytes]:
-        """What follows the marker in each line that is now complete. An empty piece ends the stream."""
+        """What follows each marker, as far as it is now complete. An empty piece ends the stream."""
         text = self._rest + (piece or b"\n")
-        lines, start = [], max(len(text) - OVERLAP, 1)
-        for found in _MARKED.finditer(text, 1):
-            if found.end() == len(text) and len(found[1]) <= MAX_LINE:
-                start = found.start()
-            else:
-                lines.append(found[1])
-                start = max(start, found.end())
-        self._rest = text[start - 1 :]
+        lines, position = [], 1
+        while marker := _MARKER.search(text, position):
+            end = _end_of_line(text, marker.end())
+            if end is None and len(text) - marker.end() <= MAX_LINE:
+                self._rest = text[marker.start() - 1 :]
+                return lines
+            position = end or len(text)
+            lines.append(text[marker.end() : position])
+        self._rest = text[max(position, len(text) - OVERLAP) - 1 :]
         return lines
+
+
+def _end_of_line(text: bytes, start: int) -> int | None:
+    """A line ends with its JSON object, so that a forgotten line break neither hides nor delays a report."""
+    depth = 0
+    for token in _BRACE_OR_BREAK.finditer(text, start):
+        if token[0] in (b"\r", b"\n"):
+            return token.start()
+        depth += (token[0] == b"{") - (token[0] == b"}")
+        if token[0] == b"}" and depth <= 0:
+            return token.end()
+    return None
 
 
 @dataclass(frozen=True)
@@ -67,10 +81,9 @@ def lacking(values: dict[str, Any], goals: Goals) -> list[str]:
 
 
 def _object_in(text: str) -> dict[str, Any]:
-    """What follows the object, such as a colour code, is ignored."""
     spelt = _NOT_FINITE.sub(lambda m: "NaN" if m["nan"] else "Infinity" if m["inf"] else m[0], text)
     try:
-        values, _ = json.JSONDecoder().raw_decode(spelt)
+        values = json.loads(spelt)
     except (ValueError, RecursionError) as error:
         raise InputError(f"it is not JSON ({error})") from None
     require(isinstance(values, dict), "it", 'a JSON object such as {"loss": 0.4}', type(values).__name__)

@@ -8,14 +8,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from mbmo.errors import InputError, listing
+from mbmo.scripts.bystander import Bystander
 from mbmo.scripts.command import Command
 from mbmo.scripts.lines import Line, lacking
 from mbmo.scripts.process import Process
 from mbmo.space import Params
 from mbmo.trials import Goals
 from mbmo.workers import LiveTrial
+from mbmo.workers.live.trial import ReportError
 
 LOG = "output.log"
+GRACE_SECONDS = 1.0  # for a batch system, which signals a job's processes one by one, to reach this one too
 
 
 class ScriptError(Exception):
@@ -32,13 +35,20 @@ class Script:
         variables = {
             "MBMO_TRIAL_NUMBER": str(trial.number),
             "MBMO_TRIAL_FOLDER": str(trial.folder),
+            "MBMO_RESUME_STEP": str(trial.resume_step),
             "PYTHONUNBUFFERED": "1",  # or reports would arrive when it is too late to stop
         }
-        arguments = self.command.filled(params, trial.number, trial.folder)
-        with (trial.folder / LOG).open("ab") as log, closing(Process(arguments, variables, log)) as process:
+        arguments = self.command.filled(params, trial.number, trial.folder, trial.resume_step)
+        with (
+            (trial.folder / LOG).open("ab") as log,
+            closing(Process(arguments, variables, log)) as process,
+            closing(Bystander(process)) as bystander,
+        ):
             training = _Training(trial, self.goals, self.max_steps or math.inf)
             try:
-                return training.follow(process)
+                return training.follow(process, bystander)
+            except ReportError:
+                raise
             except InputError as error:
                 process.stop()
                 for _ in process.marked_lines():
@@ -54,12 +64,12 @@ class _Training:
 
     def __init__(self, trial: LiveTrial, goals: Goals, max_steps: float) -> None:
         self._trial, self._goals, self._max_steps = trial, goals, max_steps
-        self._began = time.monotonic()
+        self._began = time.monotonic() - trial.resume_seconds
         self._steps: dict[int, int] = {}  # the last of each stream
         self._last = Line(None, {})  # of the reports
         self._final: dict[str, Any] = {}
 
-    def follow(self, process: Process) -> dict[str, Any] | None:
+    def follow(self, process: Process, bystander: Bystander) -> dict[str, Any] | None:
         for marked in process.marked_lines():
             reports = []
             for stream, text in marked:
@@ -73,8 +83,21 @@ class _Training:
             if self._should_stop():
                 process.stop()
         if not process.stopped:
-            _check_exit(process.exit_code or 0)
+            self._check_exit(process.exit_code or 0, bystander)
         return self._result(process.stopped)
+
+    def _check_exit(self, code: int, bystander: Bystander) -> None:
+        if code > 0:
+            raise InputError(f"the program ended with exit code {code}")
+        if code == 0:
+            return
+        if -code not in (signal.SIGTERM, signal.SIGHUP):
+            raise InputError(f"the program was killed by signal {-code} ({signal.strsignal(-code)})")
+        if not lacking(self._final, self._goals) or self._last.step == self._max_steps:
+            return  # it had done its work
+        if not bystander.saw_a_group_signal():
+            signal.raise_signal(-code)  # it was ended from outside, so the trial is lost, not failed
+        time.sleep(GRACE_SECONDS)  # if the whole job is ending, the trial is lost here
 
     def _read(self, stream: int, text: bytes) -> list[Line]:
         line = Line.read(text, self._goals)
@@ -113,12 +136,3 @@ class _Training:
         if self._last.step is not None and not final:
             return None
         return ({goals.cost: time.monotonic() - self._began} if goals.cost else {}) | final
-
-
-def _check_exit(code: int) -> None:
-    if -code in (signal.SIGTERM, signal.SIGHUP):  # as when a batch job ends: the trial is lost, not failed
-        signal.raise_signal(-code)
-    if code < 0:
-        raise InputError(f"the program was killed by signal {-code} ({signal.strsignal(-code)})")
-    if code:
-        raise InputError(f"the program ended with exit code {code}")

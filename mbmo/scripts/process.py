@@ -44,6 +44,10 @@ class Process:
             self._streams.register(stream, selectors.EVENT_READ, Scanner())
 
     @property
+    def pid(self) -> int:
+        return self._child.pid
+
+    @property
     def exit_code(self) -> int | None:
         return self._child.poll()
 

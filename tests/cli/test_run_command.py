@@ -50,6 +50,24 @@ def test_the_example_of_the_manual_and_on_from_there():
     assert "is from mbmo run" in mbmo("fit run").stderr
 
 
+def test_a_study_resumes_with_a_new_parameter(refusal):
+    Path("study.toml").write_text("[objectives]\nsize = 'min'\n[space]\na = [1, 2]\n")
+    Path("add.py").write_text("import sys; print('mbmo: {\"size\": %s}' % len(sys.argv), end='')")
+    command = "run study.toml --out run --workers 1 --budget {} -- python add.py {{a}} {}"
+    assert mbmo(command.format(2, "")).returncode == 0
+    with Path("study.toml").open("a") as file:
+        print("b = { type = 'categorical', choices = [[], [8, 4]], default = [] }", file=file)
+    for budget in (3, 4):
+        result = mbmo(command.format(budget, "--b {b...}"))
+        assert result.returncode == 0, result.stderr
+    assert [(trial.params["b"], trial.values["size"]) for trial in load("run").trials[2:]] == [
+        ([8, 4], 5)
+    ] * 2
+    assert "other command" in refusal(command.format(5, "--c {b...}"))
+    assert mbmo("report run --out page.html").returncode == 0
+    assert "--b 8 4" in Path("page.html").read_text()
+
+
 def test_a_mistyped_command_can_be_mended_and_values_stay_text():
     choices = ["$(touch made) 'a' \"b\"", [1, "c"]]
     Path("study.toml").write_text(f"[space]\nv = {json.dumps(choices)}\n[objectives]\nsize = 'min'")

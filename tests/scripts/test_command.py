@@ -37,6 +37,8 @@ def filled(words, **changes):
         (["-v", "{on:--on}"], {"on": True}, ["-v", "--on"]),
         (["-v", "--degree", "{degree}", "data"], {}, ["-v", "data"]),
         (["-v", "--degree={degree}", "degree={degree}"], {}, ["-v"]),
+        (["--x", "{x...}", "end"], {"x": [64, 1e-5, "a b"]}, ["--x", "64", "0.00001", "a b", "end"]),
+        (["--x", "{x...}", "{a b...}", "--degree", "{degree...}"], {"x": []}, ["--x", "q"]),
         (["--degree", "{degree}"], {"degree": 2}, ["--degree", "2"]),
     ],
 )
@@ -55,6 +57,7 @@ def test_values_arrive_exactly(text, number):
     ("words", "complaint"),
     [
         (["{y}"], "has {y}, which is none of 'x'"),
+        (["--x={x...}"], "must be an argument of its own"),
         (["{x:.3f}"], "'x' must be written {x}"),
         (["{x},{degree}"], "cannot hold all of 'x', 'degree'"),
         (["--set", "degree={degree}"], "unclear whether --set goes with it"),

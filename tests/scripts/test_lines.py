@@ -15,7 +15,7 @@ OUTPUT = (
     + b'\x1b[32mINFO mbmo: {"loss": 2, "name": "caf\xe9 mbmo: {"}\x1b[0m\n'
     b"INFO:mbmo:starting\n"
     b"""    print(f'mbmo: {{"loss": {loss}}}')\n"""
-    b'mbmo: {"loss": 3}'
+    b'mbmo: {"loss": 3, "a": {"b": "\\"}"}}mbmo: {"loss": 4} done. mbmo: {"loss": 5}'
 )
 
 
@@ -23,7 +23,11 @@ OUTPUT = (
 def test_lines_are_found_however_the_output_is_cut(size):
     scanner, pieces = Scanner(), [OUTPUT[start : start + size] for start in range(0, len(OUTPUT), size)]
     lines = [Line.read(line, GOALS) for piece in [*pieces, b""] for line in scanner.feed(piece)]
-    assert [line.values["loss"] for line in lines] == [0, 1, 2, 3]
+    assert [line.values["loss"] for line in lines] == [0, 1, 2, 3, 4, 5]
+
+
+def test_a_report_does_not_wait_for_a_line_break():
+    assert Scanner().feed(b'mbmo: {"loss": 1}') == [b' {"loss": 1}']
 
 
 def test_an_endless_line_is_given_up():

@@ -94,5 +94,23 @@ def test_a_stopped_program_gets_sigterm_and_is_then_killed(tmp_path):
 
 
 def test_a_program_that_is_ended_from_outside_runs_again(tmp_path):
-    program = "os.kill(os.getpid(), 15) if os.environ['MBMO_TRIAL_NUMBER'] == '1' else say(loss=1)"
+    program = """
+print("started")
+while not os.path.getsize(os.environ["MBMO_TRIAL_FOLDER"] + "/output.log"): time.sleep(0.01)
+os.kill(os.getpid(), 15) if os.environ["MBMO_TRIAL_NUMBER"] == "1" else say(loss=1)"""
     assert [trial.state for trial in trials_of(tmp_path, program)] == ["lost", "ok"]
+
+
+def test_a_script_that_signals_its_own_group_as_it_ends_is_judged_by_its_output(tmp_path):
+    result, report = """echo 'mbmo: {"loss": 1}'""", """echo 'mbmo: {"step": 1, "loss": 2}'"""
+    programs = [
+        f"trap 'kill 0' EXIT; {body}" for body in (result, f"sleep 0.2; {report}", "sleep 0.2; exit 3")
+    ]
+    study = mbmo.Study({"program": programs}, OBJECTIVES, initial=[{"program": each} for each in programs])
+    script = Script(Command(["bash", "-c", "{program}"], study.space.parameters), study.goals, None)
+    trials = mbmo.run(study, script, budget=3, workers=1).trials
+    assert [(trial.state, trial.values.get("loss")) for trial in trials] == [
+        ("ok", 1),
+        ("ok", 2),
+        ("failed", None),
+    ]

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from mbmo.errors import InputError, listing, require
+from mbmo.errors import InputError, require
 from mbmo.trials import Goals
 from mbmo.trials.curve import MAX_STEP
 
@@ -67,17 +67,13 @@ class Line:
             values = _object_in(text)
             step = _step(values.pop("step")) if "step" in values else None
             for name in values.keys() & goals.names:
-                require(type(values[name]) in (int, float, type(None)), name, "a number", values[name])
-                values[name] = float("nan" if values[name] is None else str(values[name]))
-            if step is not None and (names := lacking(values, goals)):
-                raise InputError(f"it has a step, but lacks {listing(names)}")
+                value = values.pop(name)
+                require(type(value) in (int, float, type(None)), name, "a number", value)
+                if value is not None or step is None:  # in a report, null is a value that is not known yet
+                    values[name] = float("nan" if value is None else str(value))
         except InputError as error:
             raise InputError(f"the line `mbmo: {text[:MAX_QUOTED]}` is malformed: {error}") from None
         return cls(step, values)
-
-
-def lacking(values: dict[str, Any], goals: Goals) -> list[str]:
-    return [name for name in goals.names if name not in values and name != goals.cost]
 
 
 def _object_in(text: str) -> dict[str, Any]:

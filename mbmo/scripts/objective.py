@@ -3,6 +3,7 @@
 import math
 import signal
 import time
+from collections.abc import Collection
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 from mbmo.errors import InputError, listing
 from mbmo.scripts.bystander import Bystander
 from mbmo.scripts.command import Command
-from mbmo.scripts.lines import Line, lacking
+from mbmo.scripts.lines import Line
 from mbmo.scripts.process import Process
 from mbmo.space import Params
 from mbmo.trials import Goals
@@ -31,7 +32,7 @@ class Script:
     goals: Goals
     max_steps: int | None
 
-    def __call__(self, params: Params, trial: LiveTrial) -> dict[str, Any] | None:
+    def __call__(self, params: Params, trial: LiveTrial) -> dict[str, Any]:
         variables = {
             "MBMO_TRIAL_NUMBER": str(trial.number),
             "MBMO_TRIAL_FOLDER": str(trial.folder),
@@ -67,9 +68,10 @@ class _Training:
         self._began = time.monotonic() - trial.resume_seconds
         self._steps: dict[int, int] = {}  # the last of each stream
         self._last = Line(None, {})  # of the reports
+        self._reported: set[str] = set()  # the keys that any of them had
         self._final: dict[str, Any] = {}
 
-    def follow(self, process: Process, bystander: Bystander) -> dict[str, Any] | None:
+    def follow(self, process: Process, bystander: Bystander) -> dict[str, Any]:
         for marked in process.marked_lines():
             reports = []
             for stream, text in marked:
@@ -93,7 +95,7 @@ class _Training:
             return
         if -code not in (signal.SIGTERM, signal.SIGHUP):
             raise InputError(f"the program was killed by signal {-code} ({signal.strsignal(-code)})")
-        if not lacking(self._final, self._goals) or self._last.step == self._max_steps:
+        if not self._lacking(self._final) or self._last.step == self._max_steps:
             return  # it had done its work
         if not bystander.saw_a_group_signal():
             signal.raise_signal(-code)  # it was ended from outside, so the trial is lost, not failed
@@ -107,6 +109,7 @@ class _Training:
         if line.step < self._steps.get(stream, 0):
             raise InputError(f"the program reported step {line.step} after step {self._steps[stream]}")
         self._steps[stream] = line.step
+        self._reported.update(line.values)
         return [line]
 
     def _report(self, lines: list[Line]) -> None:
@@ -122,17 +125,19 @@ class _Training:
         step = self._last.step
         return step is not None and step != self._max_steps and self._trial.should_stop()
 
-    def _result(self, stopped: bool) -> dict[str, Any] | None:
-        goals, final = self._goals, self._final
-        missing = lacking(final, goals)
-        if self._last.step is not None and missing:
-            if not stopped and final.keys() & goals.objectives.keys() - {goals.cost}:
-                raise InputError(f"the program's final result lacks {listing(missing)}")
-            return {name: value for name, value in final.items() if name not in goals.names}
-        if missing and not final:
-            raise InputError(f'the program printed no line such as mbmo: {{"{missing[0]}": 0.4}}')
-        if missing:
-            raise InputError(f"the program's result has {listing(final)}, but lacks {listing(missing)}")
-        if self._last.step is not None and not final:
-            return None
-        return ({goals.cost: time.monotonic() - self._began} if goals.cost else {}) | final
+    def _result(self, stopped: bool) -> dict[str, Any]:
+        """Reports and the final result may each have some of the values, as long as none is missing from both."""
+        cost, final = self._goals.cost, self._final
+        missing = self._lacking(printed := sorted(self._reported | final.keys()))
+        has_curve = self._reported & self._goals.objectives.keys() - {cost}
+        # A stopped program has not come to its last values, and a resumed one has reported before.
+        if missing and not (stopped and has_curve) and not self._trial.resume_step:
+            if not printed:
+                raise InputError(f'the program printed no line such as mbmo: {{"{missing[0]}": 0.4}}')
+            raise InputError(f"the program's result has {listing(printed)}, but lacks {listing(missing)}")
+        if cost and final and not self._lacking(final):
+            return {cost: time.monotonic() - self._began} | final
+        return final
+
+    def _lacking(self, keys: Collection[str]) -> list[str]:
+        return [name for name in self._goals.names if name not in keys and name != self._goals.cost]

@@ -32,6 +32,9 @@ class StudyFile:
     objectives: dict[str, Objective]
     constraints: dict[str, Bounds] = field(default_factory=dict)
     max_steps: int | None = None
+    min_steps: int | None = None
+    resumable: bool = False
+    partial_results: bool | None = None
     initial: list[Params] = field(default_factory=list)
     allowed: Rules | None = None
     warm_start: list[Path] = field(default_factory=list)
@@ -68,8 +71,11 @@ def _refuse_misplaced(name: str, given: Any) -> None:
     """TOML puts a key that follows a table into it, where it would pass for a parameter."""
     if name in ("allowed", "initial", "warm_start") and isinstance(given, list | str):
         items = given if isinstance(given, list) else [given]
-        if all(isinstance(item, dict if name == "initial" else str) for item in items):
-            raise InputError(f"put {name} above the first [table]; as a parameter it needs {{ type = … }}")
+        is_a_key = all(isinstance(item, dict if name == "initial" else str) for item in items)
+    else:
+        is_a_key = name in ("resumable", "partial_results") and isinstance(given, bool)
+    if is_a_key:
+        raise InputError(f"put {name} above the first [table]; as a parameter it needs {{ type = … }}")
 
 
 def _paths(given: Any, folder: Path) -> list[Path]:

@@ -30,6 +30,11 @@ def test_a_report_does_not_wait_for_a_line_break():
     assert Scanner().feed(b'mbmo: {"loss": 1}') == [b' {"loss": 1}']
 
 
+def test_null_leaves_a_value_out_of_a_report_but_is_no_final_result():
+    assert Line.read(b'{"step": 1.0, "loss": null, "rate": 1}', GOALS) == Line(1, {"rate": 1})
+    assert math.isnan(Line.read(b'{"loss": null}', GOALS).values["loss"])
+
+
 def test_an_endless_line_is_given_up():
     scanner = Scanner()
     (line,) = [line for piece in [b"mbmo: {", *[b"x" * (MAX_LINE // 4)] * 12] for line in scanner.feed(piece)]
@@ -37,7 +42,7 @@ def test_an_endless_line_is_given_up():
         Line.read(line, GOALS)
 
 
-@pytest.mark.parametrize("spelling", ["NaN", "nan", "-nan", "NA", "null", "-inf", "Infinity", "9" * 400])
+@pytest.mark.parametrize("spelling", ["NaN", "nan", "-nan", "NA", "-inf", "Infinity", "9" * 400])
 def test_what_is_no_finite_number_is_read(spelling):
     line = Line.read(f'{{"step": 2.0, "loss": {spelling}, "note": "nan \\" inf"}}'.encode(), GOALS)
     assert (line.step, math.isfinite(line.values["loss"]), line.values["note"]) == (2, False, 'nan " inf')
@@ -53,7 +58,6 @@ def test_what_is_no_finite_number_is_read(spelling):
         ('{"loss": "0.4"}', "loss must be a number"),
         ('{"step": 1.5, "loss": 1}', "step must be"),
         ('{"step": NaN, "loss": 1}', "step must be"),
-        ('{"step": 1, "los": 1}', "lacks 'loss'"),
     ],
     ids=lambda text: text[:20],
 )

@@ -57,12 +57,26 @@ def test_results_and_logs(tmp_path, is_gone):
     assert is_gone(leaving.extras["pid"])
 
 
+def test_reports_may_leave_values_out_and_the_result_may_complete_them(tmp_path):
+    programs = [
+        PRELUDE
+        + f"for step in range(1, 51): say(step=float(step), **({{'loss': 1 / step}} if step % 20 == 0 else {gap}))"
+        "\nsay(latency=7)"
+        for gap in ("{}", "{'loss': None}", "{'loss': float('nan')}")
+    ]
+    study = mbmo.Study({"program": programs}, {"loss": "min", "latency": "min"}, max_steps=50, min_steps=50)
+    script = Script(Command([sys.executable, "-c", "{program}"], study.space.parameters), study.goals, 50)
+    for trial in mbmo.run(study, script, budget=3, workers=1).trials:
+        assert (trial.values, trial.step, len(trial.curve)) == ({"loss": 1 / 40, "latency": 7}, 40, 50)
+
+
 def test_a_failure_names_its_cause_and_shows_the_end_of_the_output(tmp_path):
     causes = {
         "say(loss=1); print('\\n'.join(map(str, range(99)))); sys.exit(3)": ["exit code 3", "97\n98"],
         "print('bar 1\\rbar 2')": ["no line such as", "ends:\nbar 2"],
         "pass": ["printed nothing"],
         "say(los=1)": ["has 'los', but lacks 'loss'"],
+        "say(step=1, los=1, loss=None)": ["has 'los', but lacks 'loss'"],
         "say(loss=float('nan'))": ["not a finite number"],
         "print('mbmo: loss=1'); time.sleep(600)": ["`mbmo: loss=1` is malformed"],
         "say(step=2, loss=1); say(step=1, loss=1)": ["step 1 after step 2"],

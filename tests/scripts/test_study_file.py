@@ -59,6 +59,17 @@ def test_a_mistake_is_named(old, new, complaint, tmp_path):
         read(EXAMPLE.replace(old, new), tmp_path)
 
 
+def test_the_keys_of_partial_trainings(tmp_path):
+    keys = "min_steps = 5\nresumable = true\npartial_results = false\n"
+    file = read(keys + EXAMPLE.replace("high = 8", "high = 8, fidelity = true"), tmp_path)
+    assert (file.min_steps, file.resumable, file.partial_results) == (5, True, False)
+    assert file.space["layers"].fidelity
+    with pytest.raises(mbmo.InputError, match="put resumable above the first"):
+        read(EXAMPLE.replace("[space]", "[space]\nresumable = true"), tmp_path)
+    with pytest.raises(mbmo.InputError, match="partial_results must be"):
+        read('partial_results = "no"\n' + EXAMPLE, tmp_path)
+
+
 def test_what_is_known_goes_above_the_tables(tmp_path):
     known = 'initial = [{ layers = 2 }]\nallowed = ["rate * layers < 1"]\nwarm_start = "old"\n'
     file = read(known + EXAMPLE.replace("high = 8", "high = 8, default = 3"), tmp_path)

@@ -32,6 +32,9 @@ def from_optuna(
     initial_size: int | None = None,
     fingerprint: Mapping[str, Any] | None = None,
     max_steps: int | None = None,
+    min_steps: int | None = None,
+    resumable: bool = False,
+    partial_results: bool | None = None,
     initial: Initial = None,
     allowed: Predicate | None = None,
     warm_start: WarmStart = None,
@@ -55,7 +58,9 @@ def from_optuna(
         As for `tune`.
     constraints : dict, default=None
         Bounds `(low, high)` on user attributes, in addition to the constraints that the trials have set.
-    storage, seed, initial_size, fingerprint, max_steps, initial, allowed, warm_start, check_noise
+    storage, seed, initial_size, fingerprint, max_steps, min_steps, resumable, partial_results
+        As for `tune`.
+    initial, allowed, warm_start, check_noise
         As for `tune`.
 
     Returns
@@ -85,6 +90,9 @@ def from_optuna(
         initial_size=initial_size,
         fingerprint=fingerprint,
         max_steps=max_steps,
+        min_steps=min_steps,
+        resumable=resumable,
+        partial_results=partial_results,
         initial=initial,
         allowed=allowed,
         warm_start=warm_start,

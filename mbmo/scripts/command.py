@@ -70,8 +70,9 @@ class Command:
         for place, pieces in enumerate(self._arguments):
             first = pieces[0]
             texts = [piece if isinstance(piece, str) else _text(piece, values) for piece in pieces]
-            if isinstance(first, _Placeholder) and first.spread and isinstance(values.get(first.name), list):
-                arguments += map(as_text, values[first.name])
+            spread = params.get(first.name) if isinstance(first, _Placeholder) and first.spread else None
+            if isinstance(spread, list):
+                arguments += map(as_text, spread)
             elif None not in texts:
                 arguments.append("".join(filter(None, texts)))
             elif self._is_value_of_option(place):

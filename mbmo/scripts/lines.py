@@ -29,7 +29,8 @@ class Scanner:
     def feed(self, piece: bytes) -> list[bytes]:
         """What follows each marker, as far as it is now complete. An empty piece ends the stream."""
         text = self._rest + (piece or b"\n")
-        lines, position = [], 1
+        lines: list[bytes] = []
+        position = 1
         while marker := _MARKER.search(text, position):
             end = _end_of_line(text, marker.end())
             if end is None and len(text) - marker.end() <= MAX_LINE:

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 import threading
 from collections.abc import Callable
 from dataclasses import replace
@@ -28,6 +29,8 @@ MAX_AT_ONCE = 32  # proposals, so that the first need not wait for a thousand ot
 INTERRUPTED = "interrupted"
 OUT_OF_TIME = "the time budget is spent"
 SPACE_USED_UP = "the space is used up"
+# It may come within the traceback of a rank or a program that the trial has started.
+MISUSE = re.compile(rf"\b{ReportError.__name__}: (.*)")
 
 
 class Loop:
@@ -177,10 +180,12 @@ class Loop:
 
     def _record(self, trial: Trial, outcome: Outcome) -> None:
         self._own_trials -= 1
+        if outcome.state == State.FAILED and (misuse := MISUSE.search(outcome.message)):
+            self._study.record(trial, Outcome(State.LOST, message=misuse[1]))
+            if self._ending:
+                return
+            raise InputError(misuse[1])
         try:
-            kind, _, complaint = outcome.message.partition(": ")
-            if kind == ReportError.__name__:
-                raise InputError(complaint)
             self._study.record(trial, outcome)
         except InputError as error:
             if not self._study.counts[State.OK]:

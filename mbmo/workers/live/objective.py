@@ -8,6 +8,7 @@ from typing import Any
 
 from mbmo.errors import require
 from mbmo.space import Params
+from mbmo.workers.live.link import Link
 from mbmo.workers.live.messages import Assignment, Message, ResultWithReports, Verdict
 from mbmo.workers.live.trial import LiveTrial
 
@@ -52,7 +53,9 @@ class WithTrial:
         kept = _Kept()
         always_wait = bool(getattr(self._objective, "waits_for_verdicts", False))
         trial = LiveTrial(params, params.info, params.line or kept, always_wait)
-        with closing(trial), trial.stopwatch.running():
+        trial.objective = self._objective
+        trial.has_own_process = params.line is not None and Link.of(params) is None
+        with closing(trial), trial.stopwatch.running(), trial.cleanup:
             returned = self._objective(dict(params), trial)
         return ResultWithReports(returned, kept.messages) if kept.messages else returned
 

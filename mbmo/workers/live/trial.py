@@ -1,11 +1,15 @@
 """The second argument of an objective."""
 
+import logging
 import math
 import os
 import pickle
 import shutil
 import tempfile
 import threading
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,15 +22,18 @@ from mbmo.workers.live.messages import Line, TrialInfo
 from mbmo.workers.package import pickled
 from mbmo.workers.stopwatch import Stopwatch
 
+logger = logging.getLogger("mbmo")
+
 
 class ReportError(InputError):
-    """A wrong use of `report`. It is a mistake in the program, so it ends a run that has no result yet."""
+    """A wrong use of `report` or of a framework's callback. It is a mistake in the program, so it ends the run."""
 
 
 class LiveTrial:
     """A running trial, which an objective gets as its second argument.
 
-    Any thread may use it. Reports from another process, or after the objective has returned, are ignored.
+    Any thread may use it. Reports after the objective has returned are ignored, and so are those from another
+    process: give that a `mbmo.frameworks.SharedTrial`.
 
     Attributes
     ----------
@@ -34,6 +41,8 @@ class LiveTrial:
         The trial's number in the study.
     params : dict
         Its configuration.
+    max_steps : int or None
+        The last step of a full training.
     resumable : bool
         Whether the study may pause the trial and continue it later. If so, save a checkpoint in `folder` before
         each report.
@@ -60,7 +69,12 @@ class LiveTrial:
         self.number, self.params = info.number, dict(params)
         self.resumable, self.resume_step = info.resumable, info.resume_step
         self.resume_seconds = info.resume_seconds
+        self.max_steps = info.last_step
         self.stopwatch = Stopwatch()
+        # For the frameworks' callbacks: what to do when the objective returns, and how it was called.
+        self.cleanup = ExitStack()
+        self.objective: Callable[..., Any] | None = None
+        self.has_own_process = False
         self._info, self._folder = info, info.folder
         self._client = StopClient(line, always_wait) if line else None
         self._last_step = math.inf if info.last_step is None else info.last_step
@@ -77,6 +91,12 @@ class LiveTrial:
         self._folder = self._folder or Path(tempfile.mkdtemp(prefix="mbmo-repeat-"))
         self._folder.mkdir(parents=True, exist_ok=True)
         return self._folder
+
+    @property
+    def seconds(self) -> float:
+        """The training time so far, as `report` counts it by default."""
+        with self._lock, self.stopwatch.paused:
+            return self.resume_seconds + self.stopwatch.seconds()
 
     def report(self, step: float, values: Any, seconds: float | None = None) -> None:
         """Record the values at a step of the training. Each report is a candidate for the Pareto front.
@@ -95,6 +115,7 @@ class LiveTrial:
             the time in `report` and `should_stop`.
         """
         if os.getpid() != self._owner:
+            _warn_of_other_process(self.number)
             return
         with self._lock, self.stopwatch.paused:
             if not self._client:
@@ -151,6 +172,14 @@ class LiveTrial:
     def __reduce__(self) -> tuple[Any, ...]:
         """And they pickle them, into checkpoints and for their own workers."""
         return LiveTrial, (self.params, self._info, None), {"_owner": 0, "_folder": self._folder}
+
+
+@cache
+def _warn_of_other_process(number: int) -> None:
+    logger.warning(
+        "reports of trial %d from another process are ignored; give that mbmo.frameworks.SharedTrial(trial)",
+        number,
+    )
 
 
 def _packed(values: Any) -> bytes:

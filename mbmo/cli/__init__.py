@@ -15,12 +15,13 @@ from mbmo.cli.portfolio import portfolio
 from mbmo.cli.printing import Messages
 from mbmo.cli.report import report
 from mbmo.cli.run import run
+from mbmo.cli.steering import enqueue, stop
 from mbmo.cli.tune import tune
 from mbmo.errors import InputError, MbmoError
 from mbmo_solvers.extras import MissingExtraError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (tune, run, report, fit, predict, portfolio, bench):
+for command in (tune, run, enqueue, stop, report, fit, predict, portfolio, bench):
     app.command()(command)
 
 

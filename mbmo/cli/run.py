@@ -32,6 +32,12 @@ def run(
         list[Path] | None,
         Option(metavar="DIR", help="Learn from an earlier results folder or journal. May be repeated."),
     ] = None,
+    prune_checkpoints: Annotated[
+        bool,
+        Option(
+            "--prune-checkpoints", help="Delete the checkpoints of mbmo.frameworks that are of no more use."
+        ),
+    ] = False,
     workers: options.WorkersOption = None,
     gpus: Annotated[
         str | None, Option(metavar="0,1", help="A GPU for each local worker, or several: 0+1,2+3.")
@@ -66,7 +72,9 @@ def run(
     template.check()
     with named_as_options():
         limits = trial_timeout, trial_memory
-        plan = tuning.Plan(budget, time_budget, *limits, batch_size, remeasure, stopping(patience))
+        plan = tuning.Plan(
+            budget, time_budget, *limits, batch_size, remeasure, stopping(patience), prune_checkpoints
+        )
         as_method(method, len(file.objectives))
         pool = chosen_workers(workers, scheduler, cluster, out, plan, gpus, threads)
 

@@ -23,7 +23,7 @@ class ScriptTrial:
     def __init__(self) -> None:
         self.number = int(os.environ.get("MBMO_TRIAL_NUMBER", 0))
         self.folder = Path(os.environ.get("MBMO_TRIAL_FOLDER", ".")).absolute()
-        self.resumable = "MBMO_RESUME_STEP" in os.environ
+        self.resumable = os.environ.get("MBMO_RESUMABLE") == "1"
         self.resume_step = int(os.environ.get("MBMO_RESUME_STEP", 0))
 
     @property

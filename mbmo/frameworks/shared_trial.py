@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from mbmo.frameworks.ranks import leave_process_group, process_group
 from mbmo.workers import LiveTrial
-from mbmo.workers.ports import rendezvous_variables
+from mbmo.workers.launchers import rendezvous_variables
 
 # Launchers set these in the process that starts the ranks, where they would mislead the next trial.
 LAUNCH_VARIABLES = ("NODE_RANK", "LOCAL_RANK", "WORLD_SIZE")

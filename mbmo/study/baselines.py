@@ -40,6 +40,11 @@ def baselines_of(space: Space, initial: Initial, allowed: Allowed | None) -> lis
     return baselines
 
 
+def completed(space: Space, given: Mapping[str, Any]) -> Params:
+    """A partial configuration, checked and completed as one of `initial` is."""
+    return _baseline(space, given, None).params
+
+
 def missing(baselines: list[Baseline], ledger: Ledger) -> list[Params]:
     """Those that no trial stands for yet, each once.
 

@@ -106,6 +106,16 @@ class Results:
         return self._ledger.training.resumable
 
     @property
+    def partial_results(self) -> bool:
+        """Whether a step before the end counts as a result."""
+        return self._ledger.partial_results
+
+    @property
+    def trials_folder(self) -> Path:
+        """The folder that holds each trial's own. It may not exist."""
+        return self._ledger.root
+
+    @property
     def trials(self) -> list[Trial]:
         """All trials, in the order of their numbers and whatever their state."""
         return TrialList(self._ledger.trials, self._ledger)

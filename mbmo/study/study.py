@@ -152,7 +152,8 @@ class Study(Records):
         n : int, default=1
             The number of trials.
         evaluations_left : int, default=None
-            What is left of your budget of evaluations, which the method uses to plan.
+            What is left of your budget of evaluations, which the method uses to plan. With 0, a `resumable`
+            study only continues paused trials, since each counts once.
         seconds_left : float, default=None
             What is left of your time budget. If time will run out before evaluations do, cheap trials are
             preferred at first.
@@ -168,16 +169,19 @@ class Study(Records):
         require_count("the number of trials to ask for", n)
         budgets = self._budgets = Budgets(evaluations_left, seconds_left, time_limit)
         self._asked_at = self.clock
+        if evaluations_left == 0 and self.resumable:
+            return self.start_new(n, budgets, only_paused=True)
         trials: list[Trial] = []
         while len(trials) < n and (trial := self._waiting.start()):
             trials.append(trial)
         return trials + self.start_new(n - len(trials), budgets)
 
-    def start_new(self, n: int, budgets: Budgets) -> list[Trial]:
+    def start_new(self, n: int, budgets: Budgets, only_paused: bool = False) -> list[Trial]:
         ledger = self._ledger
         # Seeded by position, so that a resumed study does not draw its earlier numbers again.
         rng = np.random.default_rng([ledger.seed, 1, len(ledger.trials)])
-        return list(map(self._start, self._strategy.propose(ledger, n, budgets, rng))) if n else []
+        proposals = self._strategy.propose(ledger, n, budgets, rng) if n else []
+        return [self._start(each) for each in proposals if isinstance(each.what, Trial) or not only_paused]
 
     def _start(self, proposal: Proposal) -> Trial:
         if isinstance(proposal.what, Trial):

@@ -18,6 +18,7 @@ from mbmo.tuning.loop import INTERRUPTED, SPACE_USED_UP, Loop
 from mbmo.tuning.plan import Callback, Plan
 from mbmo.tuning.progress import progress_display
 from mbmo.workers import Cluster, DaskWorkers, LocalWorkers, as_workers
+from mbmo.workers.launchers import refuse_relaunch
 from mbmo.workers.live.objective import WithTrial, takes_trial
 from mbmo.workers.package import pickled
 
@@ -39,6 +40,7 @@ def tune(
     remeasure: bool = False,
     callbacks: Sequence[Callback] = (),
     progress: bool = False,
+    prune_checkpoints: bool = False,
     method: Method | str = "ehvi",
     constraints: Mapping[str, Bounds] | None = None,
     storage: str | os.PathLike[str] | None = None,
@@ -84,6 +86,7 @@ def tune(
         A cluster profile, to run trials in batch jobs instead of on `workers`. See `Cluster`.
     trial_timeout : float or callable, default=None
         The seconds of wall time after which a trial is stopped, or a function of the study that returns them.
+        They include its runs before a pause.
     trial_memory : float, default=None
         The bytes of resident memory that a trial and its child processes may use. A trial that uses more fails.
     batch_size : int, default=None
@@ -93,10 +96,13 @@ def tune(
         Whether to spend the end of the budget, up to 15%, on repeating the trials of the Pareto front. Their
         values become the means of all measurements.
     callbacks : list of callable, default=()
-        Each is called as `callback(study, trial)` when a trial has succeeded, failed or timed out. It can end the
-        run with `study.stop()`, as `StopWhenStalled` does.
+        Each is called as `callback(study, trial)` once for a trial: when it has ended or, if it is left paused,
+        when the run does. It can end the run with `study.stop()`, as `StopWhenStalled` does.
     progress : bool, default=False
         Whether to show a progress bar. If standard error is a file, it gets occasional lines instead.
+    prune_checkpoints : bool, default=False
+        Whether to delete the checkpoints that the callbacks of `mbmo.frameworks` have saved, as soon as neither
+        the front nor a resumption can need them. No other file is touched.
     method : str or method object, default="ehvi"
         What proposes the trials: `"ehvi"`, `"parego"`, `"sms-ego"`, `"eps-ego"`, `"mspot"` or `"random"`, or an
         object such as an `EHVI` with other settings.
@@ -161,6 +167,7 @@ def tune(
     >>> study.pick("size", limits={"error": 0.25}).params
     {'trees': 4}
     """
+    refuse_relaunch()
     study = Study(
         space,
         objectives,
@@ -192,6 +199,7 @@ def tune(
         remeasure=remeasure,
         callbacks=callbacks,
         progress=progress,
+        prune_checkpoints=prune_checkpoints,
     )
 
 
@@ -209,6 +217,7 @@ def run(
     remeasure: bool = False,
     callbacks: Sequence[Callback] = (),
     progress: bool = False,
+    prune_checkpoints: bool = False,
 ) -> Study:
     """Evaluate the trials of an existing study until its budget is spent.
 
@@ -221,7 +230,7 @@ def run(
         The study to continue. The evaluations and seconds that it has had count towards the budgets.
     objective, budget, time_budget, workers, cluster, trial_timeout, trial_memory
         As for `tune`.
-    batch_size, remeasure, callbacks, progress
+    batch_size, remeasure, callbacks, progress, prune_checkpoints
         As for `tune`.
 
     Returns
@@ -244,8 +253,11 @@ def run(
     >>> mbmo.run(study, lambda params: params["x"] ** 2, budget=3, workers=1).evaluations
     3
     """
+    refuse_relaunch()
     require(callable(objective), "the objective", "a function of the parameters", objective)
-    plan = Plan(budget, time_budget, trial_timeout, trial_memory, batch_size, remeasure, callbacks)
+    plan = Plan(
+        budget, time_budget, trial_timeout, trial_memory, batch_size, remeasure, callbacks, prune_checkpoints
+    )
     if cluster is not None:
         require(workers is None, "workers", "left out if there is a cluster", workers)
         workers = Cluster(cluster)

@@ -8,6 +8,8 @@ import math
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from contextlib import suppress
+from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 from statistics import median
 
@@ -15,6 +17,7 @@ from mbmo.errors import InputError
 from mbmo.study import Study
 from mbmo.study.endings import ending, report
 from mbmo.trials import Outcome, State, Trial
+from mbmo.trials.trials import TRAINED
 from mbmo.tuning.dispatch import Job
 from mbmo.tuning.sinks import Rerun
 from mbmo.workers import Slot
@@ -81,12 +84,13 @@ class Calibration:
                 )
 
     def _choose_trial(self) -> Trial | None:
-        results = self._study.counts[State.OK]
+        results = sum(self._study.counts[state] for state in TRAINED)
         if self._trial or not self._cost or results < max(MIN_RESULTS, 1.2 * self._tried_at):
             return self._trial
         self._tried_at, speed_factors = results, self._measurements.speed_factors
-        ran = [trial for trial in self._study.trials if trial.state == State.OK and trial.host]
-        ran = [trial for trial in ran if trial.number not in self._study.outside]
+        ran = [trial for trial in self._study.trials if trial.state in TRAINED and trial.host]
+        # The cost of a resumed trial may be from several workers.
+        ran = [trial for trial in ran if not trial.resume_step and trial.number not in self._study.outside]
         ran = [
             trial
             for trial in ran
@@ -99,7 +103,7 @@ class Calibration:
             (trial for trial in ran if self._measured(trial) >= CLEAR_COST), ran[-1] if ran else None
         )
         if chosen and self._measured(chosen) >= MIN_COST:
-            self._trial = chosen
+            self._trial = replace(chosen, curve=deepcopy(chosen.curve))  # as it is now: it may be resumed
             self._samples[self._place(chosen)].append(self._measured(chosen))
         return self._trial
 

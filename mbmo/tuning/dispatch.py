@@ -18,6 +18,7 @@ from mbmo.tuning.sinks import ReportSink
 from mbmo.workers import Limits, Pool, Slot
 
 YOUNG = 0.8  # a worker with this share of its lifetime left counts as new, and takes any trial
+MIN_SECONDS = 1e-3  # of a time limit, since 0 stands for none
 NEIGHBOURS = 3
 RECENT_TRIALS = 500
 CAUTION = 1.2  # on a predicted duration
@@ -30,6 +31,8 @@ class Job:
     sink: ReportSink
     on_malformed: Callable[[InputError], None] = lambda error: None  # a report; it may end the run by raising
     time_limit: float | None = None  # besides the run's
+    seconds_used: float = 0  # of the run's limit, before a pause
+    is_resumable: bool = False
 
 
 class Dispatcher:
@@ -58,11 +61,13 @@ class Dispatcher:
         return [slot for _, slot in sorted(loads, key=lambda pair: pair[0])]
 
     def start(self, evaluation: Job, slot: Slot, limits: Limits) -> None:
-        if evaluation.time_limit:
-            limits = replace(limits, seconds=min(limits.seconds or math.inf, evaluation.time_limit))
-        if math.isfinite(slot.lifetime) and slot.seconds_left >= YOUNG * slot.lifetime:
+        seconds = max(limits.seconds - evaluation.seconds_used, MIN_SECONDS) if limits.seconds else math.inf
+        seconds = min(seconds, evaluation.time_limit or math.inf)
+        is_young = math.isfinite(slot.lifetime) and slot.seconds_left >= YOUNG * slot.lifetime
+        if is_young and not evaluation.is_resumable:
             # If it does not end here it will not anywhere, which makes it a timeout and not a loss.
-            limits = replace(limits, seconds=min(limits.seconds or math.inf, 0.95 * slot.seconds_left))
+            seconds = min(seconds, 0.95 * slot.seconds_left)
+        limits = replace(limits, seconds=seconds if seconds < math.inf else None)
         began = time.monotonic()
         if self._router:
             future = self._router.connect(

@@ -3,6 +3,7 @@
 from mbmo.errors import RunError
 from mbmo.study import Study
 from mbmo.trials import State, Trial
+from mbmo.trials.trials import TRAINED
 
 MAX_FAILURES = 25  # before a run's first result
 MAX_SAME_MISTAKES = 5
@@ -32,9 +33,10 @@ class FailureMonitor:
         self._lost: list[Trial] = []  # in a row
 
     def note(self, trial: Trial) -> None:
-        self._has_result |= trial.state == State.OK
+        self._has_result |= trial.state in TRAINED
         if trial.state == State.LOST:
-            self._lost.append(trial)
+            carries_on = self._study.resumable and _last_step(trial) > trial.resume_step
+            self._lost = [] if carries_on else [*self._lost, trial]
         elif self._has_result:
             self._failures, self._lost = [], []
         else:

@@ -12,13 +12,18 @@ from mbmo.errors import InputError
 from mbmo.search import Budgets
 from mbmo.study import Study
 from mbmo.trials import Outcome, State, Trial
+from mbmo.trials.trials import TRAINED
 from mbmo.tuning.calibration import Calibration
+from mbmo.tuning.checkpoints import CheckpointPruner
 from mbmo.tuning.dispatch import Dispatcher, Job
 from mbmo.tuning.failure_monitor import FailureMonitor
 from mbmo.tuning.lookahead import Lookahead
 from mbmo.tuning.plan import Plan
 from mbmo.tuning.remeasuring import Remeasuring
-from mbmo.tuning.sinks import FirstRun
+from mbmo.tuning.resumptions import Resumptions
+from mbmo.tuning.sinks import TrialRun
+from mbmo.tuning.stalling import StopWhenStalled
+from mbmo.tuning.steering import Steering
 from mbmo.workers import Limits, Pool, Slot
 from mbmo.workers.live.trial import ReportError
 
@@ -43,6 +48,10 @@ class Loop:
         self._calibration, self._remeasuring = Calibration(study), Remeasuring(study, plan)
         self._own_trials = 0  # that have begun and not ended
         self._failure_monitor, self._lookahead = FailureMonitor(study), Lookahead(study, plan)
+        self._resumptions, self._steering = Resumptions(), Steering(study)
+        self._pruner = CheckpointPruner(study) if plan.prune_checkpoints else None
+        self._paused: dict[int, Trial] = {}  # in this run, and so not yet shown to the callbacks
+        self._may_resume = True  # false from when the study has declined until it has more to go on
         self._max_slots = 0
         self._used_up = self._waiting = self._ending = self._more_to_ask = False
 
@@ -52,6 +61,8 @@ class Loop:
         try:
             while not (verdict := self._reason_to_break_off() or self._refill()):
                 show_progress()
+                if self._pruner:
+                    self._pruner.prune_if_due()
                 timeout = 0 if self._more_to_ask else min(TICK, self._plan.seconds - self._study.clock)
                 self._dispatcher.collect(max(timeout, 0))
             reason = verdict
@@ -59,8 +70,14 @@ class Loop:
             self._ending = True
             self._dispatcher.abandon(reason)
             self._lookahead.close()
+        was_asked_to_end = reason in (INTERRUPTED, self._study.stop_reason)
         self._calibration.settle([])
-        if reason not in (INTERRUPTED, self._study.stop_reason):
+        for trial in self._paused.values():
+            for callback in self._plan.callbacks:
+                callback(self._study, trial)
+        if self._pruner:
+            self._pruner.prune()
+        if not was_asked_to_end:
             self._failure_monitor.check_at_end(reason)
         return reason
 
@@ -71,7 +88,7 @@ class Loop:
 
     @property
     def _evaluations_left(self) -> float:
-        """Those that have neither ended nor begun."""
+        """The part of the budget that no trial or repeat has taken. A trial takes one, however often it pauses."""
         return self._plan.evaluations - self._study.evaluations - self._begun
 
     def _reason_to_cut_off(self) -> str:
@@ -81,6 +98,7 @@ class Loop:
 
     def _reason_to_break_off(self) -> str:
         if not (reason := self._reason_to_cut_off()):
+            self._resumptions.check()
             self._failure_monitor.check(self._max_slots, self._dispatcher.idle)
         return reason
 
@@ -98,6 +116,8 @@ class Loop:
 
     def _refill(self) -> str:
         """Give the free slots work. If none has any and none will, returns why."""
+        if self._steering.take_requests():
+            self._used_up = False
         if hasattr(self._pool, "expect"):
             self._pool.expect(self._demand())
         slots = list(self._pool.slots())
@@ -139,64 +159,89 @@ class Loop:
         wanted = min(len(free) - len(backlog), MAX_AT_ONCE)
         if batch_size:
             wanted = batch_size if free and not (backlog or self._begun) else 0
-        if (wanted := int(min(wanted, self._evaluations_left))) <= 0 or self._failure_monitor.is_failing:
+        if wanted <= 0 or self._failure_monitor.is_failing:
             return
+        if self._evaluations_left <= 0:
+            if self._may_resume and self._study.counts[State.PAUSED] and not self._study.stop_reason:
+                backlog += self._ask(wanted, free, limits)
+                self._may_resume = not self._used_up
+            return
+        wanted = int(min(wanted, self._evaluations_left))
         due = partial(self._remeasuring.due, slots=slots)
         repeats = due(wanted, self._evaluations_left, search_is_over=bool(self._reason_to_start_no_trial()))
         backlog += repeats
         if len(repeats) < wanted and not self._reason_to_start_no_trial():
-            backlog += self._ask(wanted - len(repeats), self._budgets(free, limits))
+            backlog += self._ask(wanted - len(repeats), free, limits)
             if self._used_up:
                 backlog += due(wanted - len(backlog), self._evaluations_left, search_is_over=True)
 
     def _budgets(self, slots: list[Slot], limits: Limits) -> Budgets:
         """For trials that are to run on these slots."""
-        time_limit = min(limits.seconds or math.inf, max(slot.seconds_left for slot in slots))
+        walltime = math.inf if self._study.resumable else max(slot.seconds_left for slot in slots)
+        time_limit = min(limits.seconds or math.inf, walltime)
         return Budgets(
-            int(self._evaluations_left) if math.isfinite(self._evaluations_left) else None,
+            int(max(self._evaluations_left, 0)) if math.isfinite(self._evaluations_left) else None,
             max(self._plan.seconds - self._study.clock, TICK) if self._plan.time_budget else None,
             max(time_limit, TICK) if math.isfinite(time_limit) else None,
         )
 
-    def _ask(self, n: int, budgets: Budgets) -> list[Job]:
-        trials = self._study.ask(n, **vars(budgets))
+    def _ask(self, n: int, slots: list[Slot], limits: Limits) -> list[Job]:
+        trials = self._study.ask(n, **vars(self._budgets(slots, limits)))
         self._used_up, self._more_to_ask = len(trials) < n, len(trials) == MAX_AT_ONCE
         self._own_trials += len(trials)
         return [
             Job(
                 trial.params,
                 partial(self._record, trial),
-                FirstRun(self._study, trial, self._cut_off),
+                TrialRun(self._study, trial, self._cut_off, self._resumptions),
                 self._check_malformed,
                 self._study.pruner.time_limit(trial) if self._study.pruner else trial.plan.get("time_limit"),
+                seconds_used=(trial.duration or 0) if trial.resume_step else 0,
+                is_resumable=self._study.resumable,
             )
             for trial in trials
         ]
 
+    @property
+    def _has_trained(self) -> bool:
+        return any(self._study.counts[state] for state in TRAINED)
+
     def _check_malformed(self, error: InputError) -> None:
         """With no result so far it is a mistake in the program, which no other trial would escape."""
-        if not self._study.counts[State.OK] and not self._ending:
+        if not self._has_trained and not self._ending:
             raise error
 
     def _record(self, trial: Trial, outcome: Outcome) -> None:
         self._own_trials -= 1
+        self._paused.pop(trial.number, None)
         if outcome.state == State.FAILED and (misuse := MISUSE.search(outcome.message)):
             self._study.record(trial, Outcome(State.LOST, message=misuse[1]))
             if self._ending:
                 return
             raise InputError(misuse[1])
+        if self._ending and outcome.state == State.LOST and outcome.duration is None:  # it never got a slot
+            outcome = self._cut_off(trial) or outcome
         try:
             self._study.record(trial, outcome)
         except InputError as error:
-            if not self._study.counts[State.OK]:
+            if not self._has_trained:
                 self._study.record(trial, Outcome(State.LOST, message=str(error)))
                 self._check_malformed(error)
                 return
             self._study.record(trial, replace(outcome, state=State.FAILED, returned=None, message=str(error)))
         self._failure_monitor.note(trial)
-        self._lookahead.trial_seconds.append(trial.duration or 0)
-        self._used_up &= trial.state != State.LOST
+        self._resumptions.note_end(trial, outcome)
+        self._lookahead.trial_seconds.append(outcome.duration or 0)
+        self._used_up &= trial.state not in (State.LOST, State.PAUSED)
+        self._may_resume = True
         logger.info("trial %d: %s %s", trial.number, trial.state, trial.message or trial.values)
+        self._call_back(trial)
+
+    def _call_back(self, trial: Trial) -> None:
+        if is_paused := trial.state == State.PAUSED:
+            self._paused[trial.number] = trial
         if trial.state != State.LOST and not self._ending:
             for callback in self._plan.callbacks:
-                callback(self._study, trial)
+                # That one watches the whole study, in which most trials may never be more than paused.
+                if not is_paused or isinstance(callback, StopWhenStalled):
+                    callback(self._study, trial)

@@ -24,6 +24,7 @@ class Plan:
     batch_size: int | None = None
     remeasure: bool = False
     callbacks: Sequence[Callback] = ()
+    prune_checkpoints: bool = False
 
     def __post_init__(self) -> None:
         for name in ("budget", "batch_size"):
@@ -36,7 +37,8 @@ class Plan:
         if self.trial_memory is not None:
             enough = is_number(self.trial_memory) and self.trial_memory >= 1e6
             require(enough, "trial_memory", "a number of bytes, at least 1e6", self.trial_memory)
-        require(self.remeasure in (True, False), "remeasure", "True or False", self.remeasure)
+        for name in ("remeasure", "prune_checkpoints"):
+            require(getattr(self, name) in (True, False), name, "True or False", getattr(self, name))
         legal = isinstance(self.callbacks, Sequence) and all(map(callable, self.callbacks))
         require(legal, "callbacks", "a list of functions of the study and a trial", self.callbacks)
 

@@ -16,7 +16,7 @@ from mbmo.space import Params
 from mbmo.trials import Outcome, State
 from mbmo.tuning.sinks import ReportSink
 from mbmo.workers.live.link import Link
-from mbmo.workers.live.messages import Assignment, ResultWithReports, TrialInfo, Verdict
+from mbmo.workers.live.messages import Assignment, ResultWithReports, Verdict
 
 TIME_SLICE = 0.02  # for one evaluation's reports, and after which the loop gets its turn again
 
@@ -33,9 +33,8 @@ class ReportRouter:
         self, params: Params, sink: ReportSink, submit: Callable[[Params], Future[Outcome]]
     ) -> Future[Outcome]:
         handler = ReportHandler(Link(next(self._keys), self._wake), sink)
-        info = TrialInfo(handler.link.key, sink.number, sink.folder, sink.last_step)
         with handler.inline():
-            future = submit(Assignment(params, info, handler.link))
+            future = submit(Assignment(params, sink.info(handler.link.key), handler.link))
         self._handlers[future] = handler
         return future
 

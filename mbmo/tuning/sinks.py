@@ -1,20 +1,18 @@
 """Where an evaluation's reports go: to the study, or nowhere if it is a repeat or a calibration run."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, Protocol
 
 from mbmo.study import Study
 from mbmo.trials import Outcome, State, Trial
+from mbmo.tuning.resumptions import Resumptions
+from mbmo.workers.live.messages import TrialInfo
 
 
 class ReportSink(Protocol):
-    number: int
-    last_step: int | None
-
-    @property
-    def folder(self) -> Path | None: ...
+    def info(self, key: int) -> TrialInfo: ...
 
     def report(self, step: int, values: Any, seconds: float) -> None: ...
 
@@ -27,13 +25,14 @@ class ReportSink(Protocol):
 class Rerun:
     """A trial's configuration once more, which leaves its curve and folder alone. It ends where the trial did."""
 
-    folder: Path | None = None
-
     def __init__(self, trial: Trial) -> None:
         self.number = trial.number
         self.last_step = trial.curve.steps[-1] if trial.curve else None
         self.last_report: tuple[int, Any, float] | None = None  # the first at that step
         self._step = -1
+
+    def info(self, key: int) -> TrialInfo:
+        return TrialInfo(key, self.number, None, self.last_step)
 
     def report(self, step: int, values: Any, seconds: float) -> None:
         self._step = step
@@ -47,20 +46,37 @@ class Rerun:
         return outcome
 
 
-class FirstRun:
-    """A trial of the study. `cut_off` gives the outcome of whatever is unfinished, once the run is to end."""
+class TrialRun:
+    """A trial up to its end or a pause. `cut_off` gives the outcome of an unfinished one, once the run is over."""
 
-    def __init__(self, study: Study, trial: Trial, cut_off: Callable[[Trial], Outcome | None]) -> None:
-        self._study, self._trial, self._cut_off = study, trial, cut_off
-        self.number, self.last_step = trial.number, study.max_steps
-        self._is_cut_off = False
+    def __init__(
+        self, study: Study, trial: Trial, cut_off: Callable[[Trial], Outcome | None], resumptions: Resumptions
+    ) -> None:
+        self._study, self._trial, self._cut_off, self._resumptions = study, trial, cut_off, resumptions
+        self._is_cut_off = self._has_reported = False
+        self._dropped_seconds = 0.0  # of the steps that a resumed trial trains again
+        resumptions.note_start(trial)
 
-    @property
-    def folder(self) -> Path:
-        return self._trial.path
+    def info(self, key: int) -> TrialInfo:
+        study, trial = self._study, self._trial
+        resumption = study.resumable, trial.resume_step, trial.resume_seconds
+        return TrialInfo(key, trial.number, trial.path, study.max_steps, *resumption)
 
     def report(self, step: int, values: Any, seconds: float) -> None:
-        self._study.report(self._trial, step, values, seconds)
+        if not self._has_reported and step < self._trial.resume_step:
+            self._note_rewind(step, seconds)
+        self._has_reported = True
+        self._study.report(self._trial, step, values, max(seconds - self._dropped_seconds, 0))
+
+    def _note_rewind(self, step: int, seconds: float) -> None:
+        """The training has carried on from an older checkpoint, or from none."""
+        trial, curve = self._trial, self._trial.curve
+        assert curve
+        kept = bisect_left(curve.steps, step)
+        if seconds >= trial.resume_seconds:  # or else the objective has a clock in its checkpoints
+            self._dropped_seconds = trial.resume_seconds - (curve.seconds[kept - 1] if kept else 0)
+        if not kept:
+            self._resumptions.note_restart(trial, step)
 
     def should_stop(self) -> bool:
         # Nothing else can end a trial that runs in the driver.

@@ -135,11 +135,6 @@ class LiveTrial:
         if type(step) is not int or step < max(self._step, 0):
             minimum = max(self._step, 0)
             raise ReportError(f"a report's step must be a whole number of at least {minimum}; got {step!r}")
-        if step < self.resume_step:
-            raise ReportError(
-                f"trial {self.number} was to carry on after step {self.resume_step}, but it reported step {step}. "
-                "With resumable=True, load the checkpoint of trial.resume_step and go on from there"
-            )
         return step
 
     def should_stop(self) -> bool:

@@ -16,6 +16,7 @@ from mbmo.scripts.process import Process
 from mbmo.space import Params
 from mbmo.trials import Goals
 from mbmo.workers import LiveTrial
+from mbmo.workers.launchers import rendezvous_variables
 from mbmo.workers.live.trial import ReportError
 
 LOG = "output.log"
@@ -36,8 +37,10 @@ class Script:
         variables = {
             "MBMO_TRIAL_NUMBER": str(trial.number),
             "MBMO_TRIAL_FOLDER": str(trial.folder),
+            "MBMO_RESUMABLE": str(int(trial.resumable)),
             "MBMO_RESUME_STEP": str(trial.resume_step),
             "PYTHONUNBUFFERED": "1",  # or reports would arrive when it is too late to stop
+            **rendezvous_variables(),
         }
         arguments = self.command.filled(params, trial.number, trial.folder, trial.resume_step)
         with (

@@ -8,6 +8,7 @@ import mbmo
 from mbmo.scripts import process
 from mbmo.scripts.command import Command
 from mbmo.scripts.objective import Script
+from mbmo.search import Proposal, Verdict
 
 OBJECTIVES = {"loss": "min", "seconds": mbmo.Objective(cost=True)}
 PRELUDE = """
@@ -128,3 +129,37 @@ def test_a_script_that_signals_its_own_group_as_it_ends_is_judged_by_its_output(
         ("ok", 2),
         ("failed", None),
     ]
+
+
+def test_a_paused_program_carries_on_from_its_checkpoint(tmp_path):
+    class PausesAtThree:
+        def propose(self, view, n, budgets, rng):
+            paused = [trial for trial in view.trials if trial.state == "paused"]
+            return [Proposal(paused[0] if paused else {"x": len(view.trials)})]
+
+        def judge(self, view, trial, budgets):
+            return Verdict.PAUSE if trial.curve.steps[-1] == 3 else Verdict.GO_ON
+
+    program = """
+start = int(sys.argv[1])
+assert os.environ["MBMO_RESUME_STEP"] == sys.argv[1]
+os.chdir(os.environ["MBMO_TRIAL_FOLDER"])
+loss = float(open(str(start)).read()) if start else 64
+for step in range(start + 1, 7):
+    with open(str(step), "w") as checkpoint: print(loss := loss / 2, file=checkpoint)
+    say(step=step, loss=loss, start=start)
+    while step == 3: time.sleep(0.05)"""
+    options = {
+        "storage": tmp_path / "s.jsonl",
+        "max_steps": 6,
+        "resumable": True,
+        "strategy": PausesAtThree(),
+    }
+    study = mbmo.Study({"x": range(5)}, OBJECTIVES, **options)
+    command = Command(
+        [sys.executable, "-c", PRELUDE + program, "{trial.resume_step}"], study.space.parameters
+    )
+    first, *_ = mbmo.run(study, Script(command, study.goals, 6), budget=2, workers=1).trials
+    losses, seconds = first.curve.table(["loss", "seconds"]).T
+    assert (first.state, first.extras["start"], list(losses)) == ("ok", 3, [32, 16, 8, 4, 2, 1])
+    assert list(seconds) == sorted(seconds)

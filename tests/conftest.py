@@ -67,7 +67,7 @@ def drive():
 
 @pytest.fixture
 def clock(monkeypatch):
-    """Stops this process's `time.monotonic`, which then moves only by `clock.advance(seconds)`."""
+    """Stops this process's wall clocks, which then move only by `clock.advance(seconds)`."""
 
     class Clock:
         now = 0.0
@@ -76,7 +76,8 @@ def clock(monkeypatch):
             self.now += seconds
 
     clock = Clock()
-    monkeypatch.setattr(time, "monotonic", lambda: clock.now)
+    for name in ("monotonic", "perf_counter"):
+        monkeypatch.setattr(time, name, lambda: clock.now)
     return clock
 
 

@@ -1,10 +1,10 @@
 """A running program: logging its output, and ending it with all that it has started."""
 
-import contextlib
 import math
 import os
 import re
 import selectors
+import shutil
 import signal
 import subprocess
 import time
@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from typing import BinaryIO
 
 from mbmo.scripts.lines import Scanner
-from mbmo.workers.process import ending, tree
+from mbmo.workers.process import tree, windows
 
 MAX_STOP_SECONDS = 10.0  # from SIGTERM to SIGKILL, as for writing a checkpoint
 MAX_LINGER_SECONDS = 2.0  # for what an ended program has started, such as tee, to pass on its last output
@@ -31,17 +31,18 @@ class Process:
         self._log, self._tail = log, b""
         self._deadline = math.inf
         self.stopped = False
+        if tree.WINDOWS:  # which would look beside this Python first, outside its virtual environment
+            arguments = [shutil.which(arguments[0]) or arguments[0], *arguments[1:]]
         # A pipe for each stream, or a progress bar on one could land in the middle of a line on the other.
         self._child = subprocess.Popen(
             arguments,
             env={**os.environ, **variables},
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            process_group=0,
+            process_group=None if tree.WINDOWS else 0,
         )
-        self._streams = selectors.DefaultSelector()
-        for stream in filter(None, (self._child.stdout, self._child.stderr)):
-            self._streams.register(stream, selectors.EVENT_READ, Scanner())
+        self._streams = list(filter(None, (self._child.stdout, self._child.stderr)))
+        self._open = {stream.fileno(): Scanner() for stream in self._streams}
 
     @property
     def pid(self) -> int:
@@ -53,32 +54,28 @@ class Process:
 
     def marked_lines(self) -> Iterator[list[tuple[int, bytes]]]:
         """Until the program has ended, and at least every tick: the new lines, each after its stream's number."""
-        while (self._streams.get_map() or self.exit_code is None) and time.monotonic() < self._deadline:
+        while (self._open or self.exit_code is None) and time.monotonic() < self._deadline:
             if self.exit_code is not None:
                 self._allow(MAX_STOP_SECONDS if self.stopped else MAX_LINGER_SECONDS)
-            if not self._streams.get_map():
+            if not self._open:
                 tree.wait_until(lambda: self.exit_code is not None, TICK)
-            yield self._read(TICK if self._streams.get_map() else 0)
-        keys = self._streams.get_map().values()
-        yield self._read(0) + [(key.fd, line) for key in keys for line in key.data.feed(b"")]
+            yield self._read(TICK if self._open else 0)
+        last = self._read(0)
+        yield last + [(pipe, line) for pipe, scanner in self._open.items() for line in scanner.feed(b"")]
 
     def stop(self) -> None:
-        """Ask the program to end, unless it has."""
+        """Ask the program to end, unless it has. Windows has no such request, so there it is killed."""
         if not self.stopped and self.exit_code is None:
             self.stopped = True
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(self._child.pid, signal.SIGTERM)
+            tree.send_signal(_started() if tree.WINDOWS else [-self._child.pid], signal.SIGTERM)
             self._allow(MAX_STOP_SECONDS)
 
     def close(self) -> None:
         """Kill what is left, which could otherwise hold the next trial's GPU."""
-        ending.end(lambda: list(filter(tree.is_alive, tree.descendants(os.getpid()))))
+        tree.kill(_started)
         self._child.poll()
-        with contextlib.suppress(ChildProcessError):
-            while os.waitpid(-1, os.WNOHANG)[0]:
-                pass
-        self._streams.close()
-        for stream in filter(None, (self._child.stdout, self._child.stderr)):
+        tree.reap()
+        for stream in self._streams:
             stream.close()
 
     def tail(self) -> str:
@@ -96,14 +93,28 @@ class Process:
         """Until both streams are empty, so that no line is left behind a later one from the other stream."""
         lines = []
         for count in range(MAX_PIECES):
-            if not (ready := self._streams.select(0 if count else timeout)):
+            if not (ready := _readable(list(self._open), 0 if count else timeout)):
                 break
-            for key, _ in sorted(ready, key=lambda event: event[0].fd):  # an error comes last
-                piece = os.read(key.fd, PIECE)
+            for pipe in sorted(ready):  # an error comes last
+                piece = os.read(pipe, PIECE)
                 self._log.write(piece)
                 self._tail = (self._tail + piece[-MAX_TAIL_BYTES:])[-MAX_TAIL_BYTES:]
-                lines += [(key.fd, line) for line in key.data.feed(piece)]
+                lines += [(pipe, line) for line in self._open[pipe].feed(piece)]
                 if not piece:
-                    self._streams.unregister(key.fd)
+                    del self._open[pipe]
         self._log.flush()
         return lines
+
+
+def _started() -> list[int]:
+    return tree.descendants(os.getpid())
+
+
+def _readable(pipes: list[int], timeout: float) -> list[int]:
+    if tree.WINDOWS:  # which can wait for sockets only
+        tree.wait_until(lambda: any(map(windows.is_readable, pipes)), timeout)
+        return list(filter(windows.is_readable, pipes))
+    selector = selectors.PollSelector()
+    for pipe in pipes:
+        selector.register(pipe, selectors.EVENT_READ)
+    return [key.fd for key, _ in selector.select(timeout)]

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Literal
 
-from mbmo.workers.process.cpu_clock import cpu_clock
+from mbmo.workers.process import cpu_clock
 
 Clock = Literal["cpu", "wall"]
 
@@ -24,11 +24,11 @@ class _Pauses:
         self._cpu_began: float | None = None
 
     def __enter__(self) -> None:
-        self.began, self._cpu_began = time.monotonic(), time.thread_time() if self.needs_cpu else None
+        self.began, self._cpu_began = time.perf_counter(), time.thread_time() if self.needs_cpu else None
 
     def __exit__(self, *exception: object) -> None:
         self.cpu += self.current_cpu()
-        self.wall += time.monotonic() - self.began
+        self.wall += time.perf_counter() - self.began
 
     def current_cpu(self) -> float:
         return 0.0 if self._cpu_began is None else time.thread_time() - self._cpu_began
@@ -39,7 +39,7 @@ class Stopwatch:
 
     def __init__(self) -> None:
         self.paused = _Pauses()
-        self._began = time.monotonic()
+        self._began = time.perf_counter()
         # The seconds of the blocks that have ended, and the open one's clock and first reading. It is
         # replaced as a whole, since another thread may be reading it.
         self._blocks: tuple[float, Clock | None, float] | None = None
@@ -86,12 +86,12 @@ class Stopwatch:
 
     def _read(self, clock: Clock, afresh: bool = False, last: bool = False) -> float:
         """Without the pauses that have ended. This process's own clock is read before the others', or `last`."""
-        now, own = time.monotonic(), time.process_time()
+        now, own = time.perf_counter(), time.process_time()
         if clock == "wall":
             return now - self.paused.wall
         if afresh or now >= self._next_reading:
             self._others = cpu_clock.others()
-            self._next_reading = now + (time.monotonic() - now) / READING_SHARE
+            self._next_reading = now + (time.perf_counter() - now) / READING_SHARE
         return (own if afresh and not last else time.process_time()) - self.paused.cpu + self._others
 
 

@@ -9,8 +9,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 from mbmo.errors import require
-from mbmo.workers.process.cpu_clock import cpu_clock
-from mbmo.workers.process.tree import adopt_orphans
+from mbmo.workers.process import cpu_clock, tree
 from mbmo.workers.stopwatch import Clock, Stopwatch
 
 DEFAULT_CLOCK = "MBMO_CLOCK"  # an environment variable, so that it reaches whatever a trial starts
@@ -47,7 +46,7 @@ class Cost:
     def seconds(self) -> float:
         if not self._open:
             return self._ended
-        now = time.monotonic() if self._open.clock == "wall" else cpu_clock.others()
+        now = time.perf_counter() if self._open.clock == "wall" else cpu_clock.others()
         return self._ended + max(now - self._open.began, 0)
 
 
@@ -65,7 +64,7 @@ def timed(clock: Clock | None = None) -> Iterator[Timer]:
     ----------
     clock : {"cpu", "wall"}, default=None
         `"cpu"` is the CPU time of this process and of all that it has started, and `"wall"` is elapsed time. The
-        default is `"wall"` on a worker with a GPU, and otherwise `"cpu"`.
+        default is `"cpu"`, except on a worker with a GPU and on Windows, which counts CPU time in steps of 16 ms.
 
     Yields
     ------
@@ -81,17 +80,15 @@ def timed(clock: Clock | None = None) -> Iterator[Timer]:
     True
     """
     if clock is None:
-        clock = "wall" if os.environ.get(DEFAULT_CLOCK) == "wall" else "cpu"
+        clock = "wall" if tree.WINDOWS or os.environ.get(DEFAULT_CLOCK) == "wall" else "cpu"
     require(clock in ("cpu", "wall"), "clock", "'cpu' or 'wall'", clock)
-    own = time.monotonic if clock == "wall" else time.process_time
+    own = time.perf_counter if clock == "wall" else time.process_time
     others: Callable[[], float] = (lambda: 0.0) if clock == "wall" else cpu_clock.others
     with ExitStack() as afterwards:
         others_began = others()
         timer = Timer(clock, others_began + own())
         if _outermost.acquire(blocking=False):
             afterwards.callback(_outermost.release)
-            if not cpu_clock.supervisor:
-                afterwards.callback(adopt_orphans, adopt_orphans())
             afterwards.callback(_announce, timer)
             _announce(timer)
         if stopwatch := Stopwatch.current():

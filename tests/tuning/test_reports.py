@@ -18,7 +18,7 @@ import pytest
 import mbmo
 from mbmo.workers.live.client import MAX_UNHEARD
 from mbmo.workers.live.objective import takes_trial
-from mbmo.workers.process import ending, slots
+from mbmo.workers.process import slots, tree
 
 SPACE, LOSS = {"x": mbmo.Real(0, 1)}, {"loss": "min"}
 
@@ -339,7 +339,7 @@ def test_a_command_gets_sigterm_and_a_moment_while_its_trial_stands_still(cause,
         (tmp_path / "went on").touch()
 
     def lengthen_the_moment():
-        ending.GRACE_SECONDS *= 30
+        tree.GRACE_SECONDS *= 30
 
     train.prepare = lengthen_the_moment  # which runs in the supervisor
     monkeypatch.setattr(slots, "MAX_STOP_SECONDS", 120)

@@ -1,11 +1,15 @@
 import pytest
 
+import mbmo
 from mbmo.workers import Limits, as_workers
-from mbmo.workers.process import ending, runner_tree, tree
+from mbmo.workers.process import supervisor, tree
 
 
-@pytest.fixture(scope="module", params=["local", "dask"])
+@pytest.fixture(scope="module", params=["local", "spawned", "dask"])
 def workers(request):
+    """A slot with a GPU starts its runners as Windows and macOS do."""
+    if request.param == "spawned":
+        return mbmo.LocalWorkers(gpus=[0])
     return as_workers(1 if request.param == "local" else request.getfixturevalue("client"))
 
 
@@ -14,8 +18,7 @@ def unhurried():
     """Has an objective's supervisor wait far longer for processes that are on their way out."""
 
     def prepare():
-        runner_tree.MAX_EXIT_SECONDS *= 20
-        ending.MAX_CLEANING_SECONDS *= 20
+        supervisor.MAX_EXIT_SECONDS *= 20
         tree.MAX_KILL_SECONDS *= 20
 
     def unhurried(objective):

@@ -1,6 +1,7 @@
 """GPU slots, with stand-ins for the devices and for CUDA."""
 
 import ctypes
+import importlib
 import os
 import subprocess
 import sys
@@ -13,13 +14,14 @@ import pytest
 import mbmo
 from mbmo.workers import Limits
 
-VISIBLE = "CUDA_VISIBLE_DEVICES"
+VISIBLE, HIP = "CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"
 LINE, ONE = {"x": mbmo.Real(0, 1)}, {"a": "min"}
 
 
 @pytest.fixture(autouse=True)
 def no_allotment(monkeypatch):
-    monkeypatch.delenv(VISIBLE, raising=False)
+    for name in (VISIBLE, HIP):
+        monkeypatch.delenv(name, raising=False)
 
 
 @pytest.mark.parametrize(
@@ -115,3 +117,50 @@ def test_no_runner_is_forked_from_a_process_that_has_initialised_cuda(use, is_fo
     with mbmo.LocalWorkers(1).start(Objective()) as pool:
         assert pool.submit({"seconds": 600}, Limits(0.01)).result().state == "timeout"
         assert pool.submit({"seconds": 0}, Limits()).result().returned is is_forked
+
+
+CHOOSER = """
+import os, sys, types
+os.environ["CUDA_VISIBLE_DEVICES"] = os.environ["HIP_VISIBLE_DEVICES"] = "4,5,6"
+if "MBMO_WORKER_FOLDER" in os.environ:
+    sys.modules["torch.cuda"] = types.SimpleNamespace(is_initialized=lambda: {uses_cuda})
+
+def seen(params):
+    return os.environ["CUDA_VISIBLE_DEVICES"], os.environ["HIP_VISIBLE_DEVICES"]
+"""
+
+
+@pytest.fixture
+def chooser(tmp_path, monkeypatch):
+    """Imports a module that chooses its own devices."""
+
+    def chooser(uses_cuda):
+        (tmp_path / "chooser.py").write_text(CHOOSER.format(uses_cuda=uses_cuda))
+        monkeypatch.syspath_prepend(tmp_path)
+        for name in (VISIBLE, HIP):
+            monkeypatch.setenv(name, "")  # so that it is restored
+        return importlib.import_module("chooser")
+
+    yield chooser
+    sys.modules.pop("chooser", None)
+
+
+@pytest.mark.parametrize("imports_late", [False, True])
+def test_a_module_that_sets_the_variables_on_import_leaves_each_slot_its_own(chooser, imports_late):
+    seen = chooser(uses_cuda=False).seen
+    objective = (lambda params: importlib.import_module("chooser").seen(params)) if imports_late else seen
+    with mbmo.LocalWorkers(gpus=[0, [1, 2]]).start(objective) as pool:
+        for _ in range(1 + imports_late):
+            returned = [pool.submit({}, Limits(), slot).result().returned for slot in pool.slots()]
+    assert returned == [["4", "4"], ["5,6", "5,6"]]
+
+
+def test_a_module_that_has_already_taken_its_own_devices_ends_the_run(chooser):
+    with pytest.raises(mbmo.RunError, match="sets HIP_VISIBLE_DEVICES to '4,5,6' and then uses a GPU"):
+        mbmo.tune(chooser(uses_cuda=True).seen, LINE, ONE, workers=mbmo.LocalWorkers(gpus=[1]))
+
+
+def test_rocms_own_variable_is_the_allotment(monkeypatch):
+    monkeypatch.setenv(HIP, "2,3")
+    with mbmo.LocalWorkers(gpus=[0, 1]).start(lambda params: os.environ[HIP]) as pool:
+        assert [pool.submit({}, Limits(), slot).result().returned for slot in pool.slots()] == ["2", "3"]

@@ -52,7 +52,7 @@ def test_seconds_are_the_time_so_far_without_that_of_reporting(clock):
 def test_seconds_are_those_of_timed_blocks_once_there_is_one(kind, clock, monkeypatch):
     for name in ("process_time", "thread_time"):
         monkeypatch.setattr(time, name, lambda: clock.now)
-    monkeypatch.setattr("mbmo.workers.process.cpu_clock.cpu_clock.others", lambda: 0.0)
+    monkeypatch.setattr("mbmo.workers.process.cpu_clock.others", lambda: 0.0)
 
     def in_a_thread():
         with mbmo.timed(kind):

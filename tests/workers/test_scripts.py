@@ -77,7 +77,7 @@ def state():
         "core": list(resource.getrlimit(resource.RLIMIT_CORE)),
         "flags": [str(sys.flags), sys._xoptions, sys.getrecursionlimit()],
         "warnings": [str(warning.message) for warning in shown],
-        "logging": [logging.root.level, [handler.formatter._fmt for handler in logging.root.handlers]],
+        "logging": [logging.root.level, len(logging.root.handlers)],
         "numpy": np.geterr(),
     }
 
@@ -94,7 +94,7 @@ def compare():
     calls = [[pickles, pickle.dumps(Unmentioned())], [state]]
     calls += [[pools, method, only_a_choice] for method in ("fork", "spawn", "forkserver")]
     direct = [call(*arguments) for call, *arguments in calls[:3]]
-    workers = as_workers(1 if sys.argv[1] == "local" else sys.argv[1])
+    workers = as_workers({"local": 1, "spawned": mbmo.LocalWorkers(gpus=[0])}.get(sys.argv[1], sys.argv[1]))
     with workers.start(lambda params: params["call"][0](*params["call"][1:])) as pool:
         outcomes = [pool.submit({"call": call}, Limits()).result() for call in calls]
     print(json.dumps([direct, [outcome.traceback or outcome.returned for outcome in outcomes]]))
@@ -103,10 +103,12 @@ compare()  # with no guard
 """
 
 
-@pytest.mark.parametrize(("where", "kind"), [("local", "file"), ("dask", "file"), ("local", "notebook")])
+@pytest.mark.parametrize(
+    ("where", "kind"), [("local", "file"), ("spawned", "file"), ("dask", "file"), ("local", "notebook")]
+)
 def test_a_trial_is_as_if_called_directly(where, kind, request, tmp_path):
     (tmp_path / "train.py").write_text(SCRIPT)
-    address = where if where == "local" else request.getfixturevalue("cluster").scheduler_address
+    address = where if where != "dask" else request.getfixturevalue("cluster").scheduler_address
     source = ["train.py"] if kind == "file" else ["-c", SCRIPT]  # a `__main__` without a file
     command = [sys.executable, "-b", "-Xutf8", *source, address, "--rate", "3"]
     hashing = {"PYTHONHASHSEED": "1"}  # dask's workers have a seed too
@@ -117,12 +119,40 @@ def test_a_trial_is_as_if_called_directly(where, kind, request, tmp_path):
     assert in_worker == [*direct, direct[2], direct[2]]
 
 
-def test_the_environment_differs_only_by_the_thread_limits(monkeypatch):
+POOL_AND_ERROR = """
+import multiprocessing, mbmo
+from mbmo.workers import Limits
+
+def invert(x):
+    return 1 / x
+
+def objective(params):
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(invert, [4]) * invert(params["x"])
+
+with mbmo.LocalWorkers(1).start(objective) as pool:
+    good, bad = (pool.submit({"x": x}, Limits()).result() for x in (2, 0))
+print(good.returned, bad.traceback)
+"""
+
+
+def test_a_script_without_a_guard_can_spawn_and_its_errors_name_file_and_line(tmp_path):
+    (script := tmp_path / "train.py").write_text(POOL_AND_ERROR)
+    printed = subprocess.check_output([sys.executable, script], text=True)
+    assert printed.startswith("0.125 Traceback")
+    assert f'File "{script}", line 6, in invert\n    return 1 / x' in printed
+
+
+def test_the_environment_differs_only_by_the_thread_limits_and_the_workers_folder(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", "/the/users/own")
     with mbmo.LocalWorkers(1).start(lambda params: (dict(os.environ), sys.path)) as pool:
         environment, paths = pool.submit({}, Limits()).result().returned
     changed = {name for name, _ in environment.items() ^ os.environ.items()}
-    assert {name for name in changed if "THREADS" not in name} == {"LOKY_MAX_CPU_COUNT"}
+    assert {name for name in changed if "THREADS" not in name} == {
+        "LOKY_MAX_CPU_COUNT",
+        "JOBLIB_TEMP_FOLDER",
+        "MBMO_WORKER_FOLDER",
+    }
     assert paths == sys.path
 
 

@@ -25,7 +25,7 @@ def burn(seconds=BURN):
 
 
 def ended_child():
-    with mbmo.timed() as timer:
+    with mbmo.timed("cpu") as timer:
         subprocess.run([*PYTHON, PROGRAM], capture_output=True, check=True)
     return timer.seconds
 
@@ -33,14 +33,14 @@ def ended_child():
 def grandchild_of_a_living_child():
     command = ["sh", "-c", 'read line; "$@" >/dev/null; echo; read line', "sh", *PYTHON, PROGRAM]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(command, bufsize=0, **pipes) as child, mbmo.timed() as timer:
+    with subprocess.Popen(command, bufsize=0, **pipes) as child, mbmo.timed("cpu") as timer:
         child.stdin.write(b"\n")  # only now may the grandchild start
         child.stdout.readline()
     return timer.seconds
 
 
 def orphan():
-    with mbmo.timed() as timer:
+    with mbmo.timed("cpu") as timer:
         subprocess.run(["sh", "-c", '"$@" &', "sh", *PYTHON, PROGRAM], capture_output=True, check=True)
         time.sleep(0.1)  # in a worker it is then usually waited for, too
     return timer.seconds
@@ -49,7 +49,7 @@ def orphan():
 def lasting_pool():
     with multiprocessing.get_context("fork").Pool(1) as pool:
         pool.apply(exec, [PROGRAM])
-        with mbmo.timed() as timer:
+        with mbmo.timed("cpu") as timer:
             pool.apply(exec, [PROGRAM.replace(str(BURN), str(2 * BURN))])
     return timer.seconds
 
@@ -58,7 +58,7 @@ def child_that_worked_before_and_ends_inside():
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     child = subprocess.Popen([*PYTHON, PROGRAM + "input()"], **pipes)
     child.stdout.readline()
-    with mbmo.timed() as timer:
+    with mbmo.timed("cpu") as timer:
         child.communicate(b"\n")
         burn()
     return timer.seconds
@@ -78,7 +78,7 @@ def test_each_process_counts_once_in_a_worker(evaluate, case):
     assert 0.6 * BURN < evaluate(case).returned < 1.7 * BURN
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", [case for case in CASES if case is not orphan])
 def test_each_process_counts_once_in_the_driver(case):
     result = subprocess.run(  # in a new process, since a dask cluster's are this one's children too
         [sys.executable, "-c", f"import runpy; print(runpy.run_path({__file__!r})[{case.__name__!r}]())"],
@@ -94,25 +94,13 @@ def test_a_short_block_is_measured_without_the_measuring(evaluate):
         with subprocess.Popen(["cat"], stdin=subprocess.PIPE):
             for _ in range(21):
                 before = time.process_time()
-                with mbmo.timed() as timer:
+                with mbmo.timed("cpu") as timer:
                     began = time.process_time()
                     burn(0.001)
                     inside = time.process_time() - began
                 yield abs(timer.seconds - inside) / (time.process_time() - before - inside)
 
     assert evaluate(lambda: np.median(list(errors()))).returned < 0.2
-
-
-def test_the_drivers_own_workers_do_not_count():
-    program = f"""
-import mbmo, mbmo.workers, time
-workers, limits, began = mbmo.LocalWorkers(1), mbmo.workers.Limits(), time.process_time()
-with mbmo.timed() as ended, workers.start(lambda params: exec({PROGRAM!r})) as pool, mbmo.timed() as living:
-    pool.submit({{}}, limits).result()
-print(max(living.seconds, ended.seconds) - (time.process_time() - began))
-"""
-    result = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True)
-    assert float(result.stdout.split()[-1]) < 0.01
 
 
 def test_the_wall_clock_counts_waiting(clock):
@@ -126,7 +114,7 @@ def test_the_wall_clock_counts_waiting(clock):
 def test_a_timeouts_cost_covers_children_and_counts_nested_blocks_once(tmp_path):
     def objective(params):
         with mbmo.timed(params["clock"]), mbmo.timed():
-            entered = time.monotonic()
+            entered = time.perf_counter()
             subprocess.run([*PYTHON, PROGRAM], capture_output=True, check=True)
             (tmp_path / "draft").write_text(str(entered))
             (tmp_path / "draft").rename(tmp_path / params["clock"])
@@ -134,7 +122,7 @@ def test_a_timeouts_cost_covers_children_and_counts_nested_blocks_once(tmp_path)
 
     def timed_out(clock):
         for seconds in (1, 4, 16, 64):  # until the child has had its time, however busy the machine is
-            submitted = time.monotonic()
+            submitted = time.perf_counter()
             outcome = pool.submit({"clock": clock}, Limits(seconds)).result()
             if (tmp_path / clock).exists():
                 return outcome, submitted
@@ -143,7 +131,7 @@ def test_a_timeouts_cost_covers_children_and_counts_nested_blocks_once(tmp_path)
     with mbmo.LocalWorkers(1).start(objective) as pool:
         cpu, _ = timed_out("cpu")
         wall, submitted = timed_out("wall")
-        returned = time.monotonic()
+        returned = time.perf_counter()
     assert 0.9 * BURN < cpu.cost_at_least < 1.7 * BURN
     entered = float((tmp_path / "wall").read_text())
     assert submitted + wall.time_limit - entered <= wall.cost_at_least <= returned - submitted

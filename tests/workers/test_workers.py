@@ -2,17 +2,19 @@
 
 import ctypes
 import os
-import signal
 import subprocess
 import sys
 import threading
 import time
 
 import numpy as np
+import psutil
 import pytest
 
 import mbmo
 from mbmo.workers import Limits, available_cores
+
+WINDOWS = sys.platform == "win32"
 
 
 def test_the_process_is_long_lived_and_repeats_are_evaluated_again(evaluate):
@@ -30,7 +32,7 @@ def test_an_exception_keeps_its_message(evaluate):
 @pytest.mark.parametrize(
     ("crash", "message"),
     [
-        (lambda: ctypes.string_at(0), "Segmentation fault"),
+        (os.abort, "exit code" if WINDOWS else "Abort"),
         (lambda: os._exit(3), "exit code 3"),
         (sys.exit, "SystemExit"),
     ],
@@ -55,10 +57,13 @@ def test_a_number_beyond_all_floats_fails_only_its_trial(where):
 
 def test_a_timeout_stops_native_code_and_all_that_it_started(evaluate, eventually, is_gone):
     def start_helper():
-        return [os.getpid(), subprocess.Popen(["sleep", "60"]).pid]
+        return [os.getpid(), subprocess.Popen([sys.executable, "-Sc", "import time; time.sleep(60)"]).pid]
+
+    def sleep_with_the_gil():
+        ctypes.PyDLL("kernel32").Sleep(60_000) if WINDOWS else ctypes.PyDLL(None).sleep(60)
 
     pids = evaluate(start_helper).returned
-    outcome = evaluate(lambda: ctypes.PyDLL(None).sleep(60), seconds=0.2)  # holds the GIL
+    outcome = evaluate(sleep_with_the_gil, seconds=0.2)
     assert (outcome.state, outcome.time_limit) == ("timeout", 0.2)
     eventually(lambda: all(map(is_gone, pids)))
     assert evaluate(lambda: 1).returned == 1
@@ -76,7 +81,7 @@ def test_too_much_memory_ends_the_trial(evaluate):
 
 def test_a_killed_supervisor_loses_the_trial_and_leaves_no_runner(evaluate, eventually, is_gone):
     def kill_own_supervisor():
-        os.kill(os.getppid(), signal.SIGKILL)
+        psutil.Process().parent().kill()
         time.sleep(60)
 
     runner = evaluate(os.getpid).returned

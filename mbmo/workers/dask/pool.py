@@ -1,12 +1,16 @@
 """Evaluations as dask tasks. A task only waits on a child process, since dask cannot stop a running one."""
 
+import asyncio
 import contextlib
+import itertools
 import math
+import pickle
 import time
-from collections.abc import Iterator
-from concurrent.futures import Future
-from dataclasses import replace
-from typing import Self
+from collections.abc import Coroutine, Iterator
+from concurrent.futures import Future, InvalidStateError
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
 
 import distributed
 from distributed import Client
@@ -14,11 +18,13 @@ from distributed import Client
 from mbmo.errors import InputError, MbmoError, RunError
 from mbmo.space import Params
 from mbmo.trials import Outcome, State
-from mbmo.workers.dask.plugins import DEMAND, SlotsPlugin, evaluate, introduce, steward
-from mbmo.workers.dask.relay import DriverEnd, Route
+from mbmo.workers.dask.steward import DRIVER, call, steward
+from mbmo.workers.dask.worker import SlotsPlugin, evaluate, introduce
 from mbmo.workers.gpus import Gpus, devices, share_out
 from mbmo.workers.live.link import Link
-from mbmo.workers.package import Package, pickled
+from mbmo.workers.live.messages import Verdict
+from mbmo.workers.package import Package, logs, pickled
+from mbmo.workers.process.channel import LOG, REPORT
 from mbmo.workers.roles import Limits, Slot
 
 CONNECT_SECONDS = 10
@@ -41,19 +47,26 @@ def connected(client: Client | str) -> Iterator[Client]:
         yield own
 
 
+@dataclass
+class _Evaluation:
+    future: Future[Outcome]
+    slot: Slot | None
+    link: Link | None
+
+
 class DaskPool:
     """Each task is tied to one worker, so that dask neither queues it nor runs it again unseen."""
 
     def __init__(self, client: Client, package: Package, gpus: Gpus | None = None) -> None:
         self._client, self._gpus = client, gpus
-        self._relay: DriverEnd | None = None  # once a trial needs it
-        self._plugin = SlotsPlugin(package)
-        # dask drops a task that nobody holds.
-        self._tasks: dict[distributed.Future[Outcome], Slot | None] = {}
+        self._plugin, self._keys = SlotsPlugin(package), itertools.count()
+        self._running: dict[int, _Evaluation] = {}
+        self._tasks: dict[int, distributed.Future[None]] = {}  # dask drops a task that nobody holds
         self._workers: dict[str, list[Slot]] = {}  # by address
         self._counted = -math.inf
         self._expected = 0
-        self._demand: dict[str, object] = {}  # as the scheduler last heard it
+        self._demand: tuple[int, list[str]] = 0, []  # as the scheduler last heard it
+        self._failure: BaseException | None = None
 
     def __str__(self) -> str:
         return f"the dask scheduler at {getattr(self._client.scheduler, 'address', 'an unknown address')}"
@@ -63,6 +76,7 @@ class DaskPool:
             with self._reaching_scheduler():
                 self._client.register_plugin(steward(self._client.id, self._plugin.name))
                 self._client.register_plugin(self._plugin)
+            self._in_background(self._fetch())
         except Exception as error:
             self.__exit__()
             if isinstance(error, MbmoError):
@@ -73,51 +87,50 @@ class DaskPool:
     def __exit__(self, *exception: object) -> None:
         # Whatever goes wrong here must not hide why the run has ended.
         with contextlib.suppress(Exception), self._reaching_scheduler():
-            self._client.cancel(list(self._tasks))
-            if self._relay:
-                self._relay.close()
-            self._client.unregister_scheduler_plugin(self._plugin.name)
-            self._client.unregister_worker_plugin(self._plugin.name)
+            try:
+                self._client.cancel(list(self._tasks.values()))
+                self._client.unregister_worker_plugin(self._plugin.name)
+            finally:
+                self._client.sync(self._call, "close")
 
     def slots(self) -> list[Slot]:
         if time.monotonic() - self._counted > RECOUNT_SECONDS:
             with self._reaching_scheduler():
                 self._recount()
                 self._announce_demand()
-                if self._relay:
-                    self._relay.check()
+                if self._failure:
+                    raise OSError(f"the workers' messages cannot pass: {self._failure!r}")
             self._counted = time.monotonic()
-        return [slot for slots in self._workers.values() for slot in slots if slot.seconds_left > 0]
+        return self._living_slots()
 
     def expect(self, n: int) -> None:
         """An adaptive cluster hears of it with the next count of the slots."""
         self._expected = n
 
     def submit(self, params: Params, limits: Limits, slot: Slot | None = None) -> Future[Outcome]:
-        arguments = (
-            self._plugin.name,
-            pickled(params, "a parameter's value"),
-            limits,
-            slot.gpu if slot else "",
-        )
+        key, link, packed = next(self._keys), Link.of(params), pickled(params, "a parameter's value")
+        order = self._plugin.name, key, packed, limits, slot.gpu if slot else "", link and link.key
+        evaluation = self._running[key] = _Evaluation(Future(), slot, link)
         with self._reaching_scheduler():
-            route = None
-            if link := Link.of(params):
-                self._relay = self._relay or DriverEnd(self._client)
-                route = self._relay.connect(link)
-            # By default, dask would answer a repeated configuration with the earlier result.
-            task = self._client.submit(
-                evaluate, *arguments, route, pure=False, workers=slot and [slot.worker]
-            )
-        self._tasks[task] = slot
-        future: Future[Outcome] = Future()
-        task.add_done_callback(lambda _: self._settle(task, future, route))
-        return future
+            task = self._client.submit(evaluate, *order, pure=False, workers=slot and [slot.worker])
+        self._tasks[key] = task
+        task.add_done_callback(partial(self._check_task, key))
+        return evaluation.future
+
+    def _living_slots(self) -> list[Slot]:
+        return [slot for slots in self._workers.values() for slot in slots if slot.seconds_left > 0]
 
     def _recount(self) -> None:
         threads = self._client.nthreads()
-        self._workers = {address: slots for address, slots in self._workers.items() if address in threads}
-        if joined := list(threads.keys() - self._workers.keys()):
+        for key, evaluation in self._running.copy().items():
+            if evaluation.slot and evaluation.slot.worker not in threads:
+                self._settle(key, Outcome(State.LOST, message="dask lost it: its worker has gone"))
+                if task := self._tasks.get(key):
+                    self._client.cancel(task)
+        if self._workers.keys() - threads.keys():
+            self._workers = {address: slots for address, slots in self._workers.items() if address in threads}
+        # Newcomers wait for the next count after a loss. The run has then heard of it, and the retry goes first.
+        elif joined := list(threads.keys() - self._workers.keys()):
             answers = self._client.run(introduce, workers=joined, on_error="return")
             for address, answer in answers.items():
                 if isinstance(answer, OSError):  # it has left again
@@ -127,10 +140,6 @@ class DaskPool:
                 host, lifetime, age, visible = answer
                 slot = Slot(host, address, lifetime, ends=time.monotonic() + lifetime - age)
                 self._workers[address] = self._with_gpus(slot, threads[address], visible)
-        if orphans := [
-            task for task, slot in self._tasks.copy().items() if slot and slot.worker not in threads
-        ]:
-            self._client.cancel(orphans, reason="its worker has gone")
 
     def _with_gpus(self, slot: Slot, count: int, visible: str | None) -> list[Slot]:
         """A new worker's slots. It may see the same devices as others on its host."""
@@ -142,27 +151,62 @@ class DaskPool:
 
     def _announce_demand(self) -> None:
         """Work goes to the first free slots of the oldest workers, so the others can leave without a loss."""
-        slots = [slot for slots in self._workers.values() for slot in slots if slot.seconds_left > 0]
-        needed = {slot.worker for slot in sorted(slots, key=lambda slot: slot.ends)[: self._expected]}
-        spare = [address for address in self._workers if address not in needed]
-        demand: dict[str, object] = {"run": self._plugin.name, "expected": self._expected, "spare": spare}
+        needed = {
+            slot.worker for slot in sorted(self._living_slots(), key=lambda s: s.ends)[: self._expected]
+        }
+        demand = self._expected, [address for address in self._workers if address not in needed]
         if demand != self._demand:
-            self._client.log_event(DEMAND, demand)
+            self._client.sync(self._call, "expect", *demand)
             self._demand = demand
 
-    def _settle(
-        self, task: "distributed.Future[Outcome]", future: Future[Outcome], route: Route | None
-    ) -> None:
+    async def _fetch(self) -> None:
+        """Deal with the workers' messages until the steward has gone."""
+        while True:
+            for parcel in await self._call("fetch", DRIVER) or [None]:
+                if parcel is None:
+                    return
+                worker, messages = pickle.loads(parcel)
+                for key, kind, content in messages:
+                    if kind == LOG:
+                        logs.handle(content)
+                    elif kind != REPORT:
+                        self._settle(key, content)
+                    elif (evaluation := self._running.get(key)) and evaluation.link:
+                        evaluation.link.forward = partial(self._answer, worker, key)
+                        evaluation.link.deliver(content)
+
+    def _answer(self, worker: str, key: int, verdict: Verdict) -> None:
+        self._in_background(self._call("post", worker, pickle.dumps((key, verdict))))
+
+    def _check_task(self, key: int, task: "distributed.Future[None]") -> None:
+        """A task that ends well has sent its outcome."""
         try:
-            future.set_result(task.result())
+            if task.status != "finished":
+                task.result()
         except MbmoError as error:
-            future.set_exception(error)
+            self._settle(key, error)
         except BaseException as error:  # the objective runs in a child, so this is never its fault
             self._counted = -math.inf
-            future.set_result(Outcome(State.LOST, message=f"dask lost it: {type(error).__name__}: {error}"))
-        self._tasks.pop(task, None)
-        if self._relay and route:
-            self._relay.disconnect(route)
+            self._settle(key, Outcome(State.LOST, message=f"dask lost it: {type(error).__name__}: {error}"))
+        self._tasks.pop(key, None)
+
+    def _settle(self, key: int, result: Outcome | MbmoError) -> None:
+        """The first word on an evaluation counts. Its future is done on return, whichever thread was first."""
+        if evaluation := self._running.get(key):
+            future = evaluation.future
+            with contextlib.suppress(InvalidStateError):
+                future.set_result(result) if isinstance(result, Outcome) else future.set_exception(result)
+            self._running.pop(key, None)
+
+    async def _call(self, action: str, *given: Any) -> Any:
+        return await call(self._client.scheduler, self._plugin.name, action, *given)
+
+    def _in_background(self, coroutine: Coroutine[Any, Any, Any]) -> None:
+        def note(done: Future[Any]) -> None:
+            self._failure = self._failure or (None if done.cancelled() else done.exception())
+
+        loop: Any = self._client.loop
+        asyncio.run_coroutine_threadsafe(coroutine, loop.asyncio_loop).add_done_callback(note)
 
     @contextlib.contextmanager
     def _reaching_scheduler(self) -> Iterator[None]:

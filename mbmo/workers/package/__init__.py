@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from mbmo.errors import InputError
+from mbmo.workers import gpus
 from mbmo.workers.package import script
 from mbmo.workers.package.process_state import ProcessState
 from mbmo.workers.package.script import Script
@@ -36,13 +37,15 @@ class Package:
         surroundings = Script.running(), ProcessState.current(), Settings.current()
         return cls(pickled(objective, "the objective"), threads, *surroundings)
 
-    def unpack(self) -> ObjectiveFunction:
+    def unpack(self, gpu: str) -> ObjectiveFunction:
         """Load the objective, and call its `prepare` method if it has one: neither counts as a trial's time."""
+        self.script.install()
         sys.argv = self.state.argv  # a module may read it on import
         objective: ObjectiveFunction = script.loads(self.objective)
         # After the imports, as in the program, so that what it has set overrides what they do.
         self.state.apply()
         self.settings.apply()
+        gpus.keep_to(gpu)
         if hasattr(objective, "prepare"):
             objective.prepare()
         return objective

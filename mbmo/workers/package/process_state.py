@@ -12,6 +12,7 @@ from typing import Self
 import psutil
 
 from mbmo.workers.package import script
+from mbmo.workers.process.tree import WINDOWS
 
 FLAGS = {
     "optimize": "O",
@@ -38,6 +39,7 @@ class ProcessState:
     ignored: set[int]  # signals
     blocked: set[int]
     handlers: dict[int, bytes]
+    shares_memory: bool
 
     @classmethod
     def current(cls) -> Self:
@@ -53,12 +55,13 @@ class ProcessState:
             variables={name: values for name, values in variables.items() if values[0] != values[1]},
             umask=_umask(),
             ignored={number for number, handler in handlers.items() if handler == signal.SIG_IGN},
-            blocked=set(map(int, signal.pthread_sigmask(signal.SIG_BLOCK, []))),
+            blocked=set() if WINDOWS else set(map(int, signal.pthread_sigmask(signal.SIG_BLOCK, []))),
             handlers={
                 number: source
                 for number, handler in handlers.items()
                 if number not in STOP_SIGNALS and _stands_alone(handler) and (source := script.spare(handler))
             },
+            shares_memory="multiprocessing.shared_memory" in sys.modules,
         )
 
     def environment(self) -> dict[str, str]:
@@ -74,7 +77,10 @@ class ProcessState:
 
     def apply(self) -> None:
         os.umask(self.umask)
-        signal.pthread_sigmask(signal.SIG_SETMASK, self.blocked)
+        with contextlib.suppress(AttributeError):  # a killed trial would lose what it has printed
+            sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+        if not WINDOWS:
+            signal.pthread_sigmask(signal.SIG_SETMASK, self.blocked)
         for number in signal.valid_signals():
             if number in self.ignored:
                 signal.signal(number, signal.SIG_IGN)
@@ -89,7 +95,6 @@ class ProcessState:
 
 def _interpreter_flags() -> list[str]:
     flags = [f"-{letter}" for name, letter in FLAGS.items() for _ in range(getattr(sys.flags, name))]
-    flags += ["-u"] if getattr(sys.__stdout__, "write_through", False) else []
     flags += [f"-W{option}" for option in sys.warnoptions]
     return flags + [
         f"-X{name}" + ("" if value is True else f"={value}") for name, value in sys._xoptions.items()

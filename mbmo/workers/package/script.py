@@ -6,7 +6,7 @@ their common globals back, which pickle and so multiprocessing depend on.
 
 import functools
 import io
-import multiprocessing.spawn
+import marshal
 import os
 import pickle
 import sys
@@ -18,13 +18,12 @@ from typing import Any, Self
 
 import cloudpickle
 
-from mbmo.workers.process.leftovers import Leftovers
+from mbmo.files import write_whole
+from mbmo.workers.process import FOLDER
 
-MAX_SPARE_BYTES = (
-    1_000_000  # of a definition that the objective does not refer to, with the data that it does
-)
+MAX_SPARE_BYTES = 1_000_000  # of a definition that the objective does not refer to, with its data
 CACHED_FUNCTION = type(functools.cache(len))
-SPAWNED_MAIN = f"from {__name__} import spawned\nglobals().update(spawned(__file__))\ndel spawned\n"
+STORED = "script.pickle"
 
 _defined: dict[str, Any] = {}  # in this process, by qualified name
 _sources: dict[str, bytes] = {}  # a pickle that defines each name
@@ -44,34 +43,41 @@ class Script:
             {name: source for name, source in spares.items() if source},
         )
 
-    def install(self, folder: Path) -> None:
+    @staticmethod
+    def stored() -> "Script":
+        """In a process that a trial has spawned, the script as the trial has it."""
+        script: Script = pickle.loads(Path(os.environ[FOLDER], STORED).read_bytes())
+        return script
+
+    def install(self) -> None:
         """Become `__main__`, here and in the processes that multiprocessing starts from here."""
         sys.modules["__main__"] = sys.modules["__mp_main__"] = types.ModuleType("__main__")
-        _namespace().update(self._open(folder))
+        _namespace().update(self.contents())
 
-    def _open(self, folder: Path) -> dict[str, Any]:
-        """The module's first contents."""
+    def contents(self) -> dict[str, Any]:
+        """Return the module's first contents. It loads its definitions when they are asked for."""
         _sources.update(self.definitions)
-        usual_preparation = multiprocessing.spawn.get_preparation_data
-
-        def preparation(name: str) -> dict[str, Any]:
-            # A spawned process would run the script, and with no `__main__` guard tune all over again.
-            main = folder / f"main-{os.getpid()}-{len(_sources)}.py"
-            if not main.exists():
-                main.with_suffix(".pickle").write_bytes(pickle.dumps(Script(self.attributes, _sources)))
-                main.write_text(SPAWNED_MAIN)
-            return {**usual_preparation(name), "init_main_from_path": str(main)}
-
-        multiprocessing.spawn.get_preparation_data = preparation
-        return {**self.attributes, "__getattr__": _definition}
+        return {**self.attributes, "__spec__": _Spec(self.attributes), "__getattr__": _definition}
 
 
-def spawned(main: str) -> dict[str, Any]:
-    """Set up a process that a trial has spawned, and return the contents of its `__main__`."""
-    path = Path(main)
-    Leftovers(path.parent).watch()
-    script: Script = pickle.loads(path.with_suffix(".pickle").read_bytes())
-    return script._open(path.parent)
+class _Spec:
+    """multiprocessing runs the module with this name as a new process's `__main__`.
+
+    Without one it would run the script, which with no `__main__` guard would tune all over again.
+    """
+
+    loader = origin = None
+
+    def __init__(self, attributes: dict[str, Any]) -> None:
+        self._attributes, self._stored = attributes, -1
+        self.parent = attributes.get("__package__")
+
+    @property
+    def name(self) -> str:
+        if self._stored < len(_sources):  # only now, since the definitions may refer to gigabytes of data
+            write_whole(Path(os.environ[FOLDER], STORED), pickle.dumps(Script(self._attributes, _sources)))
+            self._stored = len(_sources)
+        return f"{__package__}.spawned"
 
 
 def dumps(value: object, file: io.BytesIO | None = None) -> bytes:
@@ -104,9 +110,11 @@ def loads(source: bytes) -> Any:
 class _Pickler(cloudpickle.Pickler):  # type: ignore[no-any-unimported, unused-ignore]
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
-        self.globals_ref[id(_namespace())] = _Namespace()
+        self.globals_ref[id(_namespace())] = _Namespace()  # cloudpickle has no public way to share globals
 
     def reducer_override(self, value: Any) -> Any:
+        if type(value) is types.CodeType:  # cloudpickle would drop its file's name, which tracebacks need
+            return marshal.loads, (marshal.dumps(value),)
         if not (name := _name_in_script(value)):
             return super().reducer_override(value)
         if isinstance(value, CACHED_FUNCTION):  # which would be pickled by its name alone

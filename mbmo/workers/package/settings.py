@@ -2,15 +2,13 @@
 
 import contextlib
 import locale
-import logging
 import sys
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Self
 
-from mbmo.workers.package import script
+from mbmo.workers.package import logs, script
 
 # How to read a module's setting, and how to restore it.
 SETTINGS: list[tuple[str, Callable[[Any], Any], Callable[[Any, Any], Any]]] = [
@@ -29,7 +27,8 @@ SETTINGS: list[tuple[str, Callable[[Any], Any], Callable[[Any, Any], Any]]] = [
     ("sklearn", lambda m: m.get_config(), lambda m, config: m.set_config(**config)),
     ("torch", lambda m: m.get_default_dtype(), lambda m, dtype: m.set_default_dtype(dtype)),
     ("warnings", lambda m: _warning_filters(), lambda m, filters: _set_warning_filters(filters)),
-    ("logging", lambda m: _loggers(), lambda m, loggers: _set_loggers(loggers)),
+    ("logging", lambda m: m.root.manager.disable, lambda m, level: m.disable(level)),
+    ("logging", lambda m: logs.describe(), lambda m, loggers: logs.mirror(loggers)),
 ]
 
 
@@ -78,46 +77,3 @@ def _set_warning_filters(filters: list[tuple[Any, ...]]) -> None:
             name, (Warning,), {"__module__": module}
         )
         warnings.filters.append((action, text, category, *place))  # type: ignore[attr-defined]
-
-
-def _loggers() -> dict[str, tuple[Any, ...]]:
-    """Each logger's level, and for the program's own loggers their handlers for files and standard streams."""
-    loggers = {}
-    for name, logger in [("", logging.root), *logging.root.manager.loggerDict.items()]:
-        if isinstance(logger, logging.Logger) and (logger.level or logger.handlers):
-            is_own = name == "__main__" or name.partition(".")[0] not in sys.modules
-            handlers = [
-                (
-                    target,
-                    handler.level,
-                    handler.formatter if type(handler.formatter) is logging.Formatter else None,
-                )
-                for handler in logger.handlers
-                if is_own and (target := _target(handler))
-            ]
-            loggers[name] = logger.level, handlers, logger.propagate
-    return loggers
-
-
-def _target(handler: logging.Handler) -> Path | str | None:
-    if type(handler) is logging.FileHandler:
-        return Path(handler.baseFilename)
-    if type(handler) is logging.StreamHandler:
-        return next((name for name in ("stdout", "stderr") if handler.stream is getattr(sys, name)), None)
-    return None
-
-
-def _set_loggers(loggers: dict[str, tuple[Any, ...]]) -> None:
-    for name, (level, handlers, propagate) in loggers.items():
-        logger = logging.getLogger(name)
-        logger.setLevel(level)
-        for target, threshold, formatter in [] if logger.handlers else handlers:
-            with contextlib.suppress(OSError):  # the file's folder may be on the driver's machine only
-                is_file = isinstance(target, Path)
-                handler = (
-                    logging.FileHandler(target) if is_file else logging.StreamHandler(getattr(sys, target))
-                )
-                handler.setLevel(threshold)
-                handler.setFormatter(formatter)
-                logger.addHandler(handler)
-                logger.propagate = propagate

@@ -1,39 +1,41 @@
 """Messages in both directions between two processes."""
 
 import contextlib
-import fcntl
 import os
 import pickle
-import select
-import signal
+import selectors
 import socket
 import struct
+import sys
 import threading
 import weakref
-from collections.abc import Iterator
-from typing import Any, Self
+from collections.abc import Collection
+from typing import Any
+
+# A message is one of these kinds and its content, in Python's own types: a supervisor imports no others.
+PACKAGE, TRIAL, VERDICT = "package", "trial", "verdict"  # towards the runner
+REPORT, TIMER, LOG, OUTCOME = "report", "timer", "log", "outcome"  # towards the driver
 
 MARK = b"\x00\xfembmo\xfd\x01"  # starts a message, so that bytes written to the wrong descriptor are skipped
 HEADER = struct.Struct(f"{len(MARK)}sQ")
 CHUNK = 1 << 16
+BROKEN = (EOFError, OSError, pickle.UnpicklingError)
+
+_Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)  # neither needs setting up
 
 
 class Channel:
-    """One end of a socket pair. It belongs to one process: no fork of that can speak in its name."""
+    """One end of a socket pair. A fork of its process cannot use it, unless it is `shared`."""
 
-    def __init__(self, end: socket.socket) -> None:
+    def __init__(self, end: socket.socket, shared: bool = False) -> None:
         end.set_inheritable(False)
         end.setblocking(True)  # whatever `socket.setdefaulttimeout` says
-        self._socket, self._owner = end, os.getpid()
-        self._received = bytearray()
+        if end.family == socket.AF_INET:  # as on Windows, where small messages would otherwise be held back
+            end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+        self._socket, self._owner, self._shared = end, os.getpid(), shared
+        self._received, self.unsent = bytearray(), bytearray()
         self._sending = threading.Lock()
         _open.add(self)
-
-    @classmethod
-    def pair(cls) -> tuple[Self, socket.socket]:
-        """A channel, and the socket that the other process makes its own from."""
-        ours, theirs = socket.socketpair()
-        return cls(ours), theirs
 
     @property
     def is_ours(self) -> bool:
@@ -43,43 +45,45 @@ class Channel:
         return self._socket.fileno()
 
     def send(self, message: object) -> None:
-        """From any thread. In a fork it does nothing."""
-        if self.is_ours:
-            body = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+        """Send from any thread, after what has been posted, and wait for room."""
+        if self._shared or self.is_ours:
             with self._sending:
-                self._socket.sendall(HEADER.pack(MARK, len(body)) + body)
+                self._socket.sendall(self.unsent + _framed(message) if self.unsent else _framed(message))
+                self.unsent.clear()
+
+    def post(self, message: object) -> None:
+        """Send without waiting. What finds no room is sent during `wait`."""
+        self.unsent += _framed(message)
+        self._push()
 
     def receive(self) -> Any:
-        """The next message. Raises EOFError once the other end is closed."""
+        """Wait for the next message. Raises EOFError once the other end is closed."""
         while (message := self._take()) is None:
             self._read()
         return message
 
     def arrived(self) -> list[Any]:
-        """The messages that are complete, once `poll` has found something to read. It awaits no others."""
+        """Return the complete messages, once `wait` has found something to read."""
         self._read()
         return list(iter(self._take, None))
 
-    def unread_messages(self) -> list[Any]:
-        """The whole messages that a process which has ended has left unread."""
-        messages = []
-        with contextlib.suppress(EOFError, OSError, pickle.UnpicklingError):
-            while self.has_news():
-                messages += self.arrived()
-        return messages
+    def hang_up(self) -> None:
+        """End the conversation, for the other process and for a thread of this one that waits."""
+        with contextlib.suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
 
-    def has_news(self, timeout: float = 0) -> bool:
-        """Whether there is something to read, after waiting up to so many seconds."""
-        return self._is_ready(select.POLLIN, timeout)
+    def close(self) -> None:
+        self._socket.close()
 
-    def has_room(self) -> bool:
-        """Whether some tens of kilobytes can be sent without waiting."""
-        return self._is_ready(select.POLLOUT, 0)
-
-    def _is_ready(self, event: int, timeout: float) -> bool:
-        readiness = select.poll()
-        readiness.register(self._socket, event)
-        return bool(readiness.poll(1000 * timeout))
+    def _push(self) -> None:
+        self._socket.setblocking(False)
+        try:
+            del self.unsent[: self._socket.send(self.unsent)]
+        except BlockingIOError:
+            pass
+        except OSError:  # the reader notices that the other end has gone
+            self.unsent.clear()
+        self._socket.setblocking(True)
 
     def _read(self) -> None:
         if not (chunk := self._socket.recv(CHUNK)):
@@ -87,7 +91,6 @@ class Channel:
         self._received += chunk
 
     def _take(self) -> Any:
-        """The next message that has been read in full, or None."""
         start = self._received.find(MARK)
         if start < 0 or len(self._received) < start + HEADER.size:
             return None
@@ -98,34 +101,33 @@ class Channel:
         del self._received[:end]
         return pickle.loads(body)
 
-    @contextlib.contextmanager
-    def signalling(self, number: int) -> Iterator[None]:
-        """Have Linux send this process a signal if the other end speaks or closes while nobody listens."""
-        flags = fcntl.fcntl(self, fcntl.F_GETFL)
-        fcntl.fcntl(self, fcntl.F_SETOWN, self._owner)
-        fcntl.fcntl(self, fcntl.F_SETSIG, number)
-        fcntl.fcntl(self, fcntl.F_SETFL, flags | os.O_ASYNC)
-        try:
-            if self.has_news():
-                signal.raise_signal(number)
-            yield
-        finally:
-            fcntl.fcntl(self, fcntl.F_SETFL, flags)
 
-    def hang_up(self) -> None:
-        """End the conversation, for the other process and for a thread of this one that waits."""
-        with contextlib.suppress(OSError):
-            self._socket.shutdown(socket.SHUT_RDWR)
-
-    def close(self) -> None:
-        self._socket.close()
+def wait(channels: Collection[Channel], seconds: float) -> list[Channel]:
+    """Return the channels with something to read, after waiting so long at most. What was posted leaves."""
+    selector, readable = _Selector(), []
+    for channel in channels:
+        writing = selectors.EVENT_WRITE if channel.unsent else 0
+        selector.register(channel.fileno(), selectors.EVENT_READ | writing, channel)
+    for key, events in selector.select(seconds):
+        if events & selectors.EVENT_WRITE:
+            key.data._push()
+        if events & selectors.EVENT_READ:
+            readable.append(key.data)
+    return readable
 
 
-def _close_inherited() -> None:
-    """A fork that kept a channel open would hide the end of its owner."""
+def _framed(message: object) -> bytes:
+    body = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+    return HEADER.pack(MARK, len(body)) + body
+
+
+def _after_fork() -> None:
     for channel in _open:
-        channel.close()
+        channel._sending = threading.Lock()  # the thread that held it has not come along
+        if not channel._shared:  # a fork that kept it open would hide the end of its owner
+            channel.close()
 
 
 _open: weakref.WeakSet[Channel] = weakref.WeakSet()
-os.register_at_fork(after_in_child=_close_inherited)
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_after_fork)

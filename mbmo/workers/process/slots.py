@@ -2,30 +2,31 @@
 
 import contextlib
 import os
+import pickle
+import shutil
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
 import threading
+from collections.abc import Callable
 from pathlib import Path
 from queue import Empty, SimpleQueue
+from typing import Any
 
 from mbmo.errors import RunError
 from mbmo.trials import Outcome, State
-from mbmo.workers.gpus import VARIABLES
+from mbmo.workers import gpus
 from mbmo.workers.live.messages import Uplink, Verdict
-from mbmo.workers.package import Package
-from mbmo.workers.process import ending
-from mbmo.workers.process.channel import Channel
-from mbmo.workers.process.cpu_clock import SUPERVISOR_MODULE, cpu_clock
-from mbmo.workers.process.leftovers import Leftovers
-from mbmo.workers.process.supervisor import FORK_UNSAFE
-from mbmo.workers.process.tree import wait_until
+from mbmo.workers.package import Package, logs
+from mbmo.workers.process import FOLDER, supervisor, tree
+from mbmo.workers.process.channel import LOG, OUTCOME, REPORT, TRIAL, VERDICT, Channel
 from mbmo.workers.roles import Limits
 from mbmo.workers.timing import DEFAULT_CLOCK
 
 # The paths come as arguments, since PYTHONPATH would reach whatever a trial starts.
-PROGRAM = f"import sys; sys.path[:] = sys.argv[3:]; import {SUPERVISOR_MODULE} as s; s.main(*sys.argv[1:3])"
+PROGRAM = f"import sys; sys.path[:] = sys.argv[2:]; import {supervisor.__name__} as s; s.main(sys.argv[1])"
 MAX_STOP_SECONDS = 10.0  # for a supervisor to end its processes and tidy up
 MAX_STOP_SECONDS_LOADING = 2.0  # native code may keep it from noticing at all
 THREAD_VARIABLES = (
@@ -47,9 +48,9 @@ THREAD_VARIABLES = (
 class Slots:
     """As many children as there are threads calling `evaluate` at once, each started when first needed."""
 
-    def __init__(self, package: Package) -> None:
-        self._package = package
-        self._preload = sys.platform == "linux"  # Apple's system libraries do not survive a fork
+    def __init__(self, package: Package, on_log: Callable[[str], object] = logs.handle) -> None:
+        self._package, self._on_log = package, on_log
+        self._may_fork = tree.LINUX  # Apple's system libraries do not survive a fork
         self._idle: dict[str, SimpleQueue[_Child]] = {}  # by GPU
         self._children: set[_Child] = set()
         self._lock = threading.Lock()
@@ -59,14 +60,16 @@ class Slots:
         child, idle = None, self._idle.setdefault(gpu, SimpleQueue())
         try:
             child = self._free_child(gpu)
-            outcome = child.ask((params, limits), link)
+            bounds = [limit and float(limit) for limit in (limits.seconds, limits.memory)]
+            answer = child.ask((TRIAL, (params, *bounds)), link)
         except (EOFError, OSError):
             if child:
                 self._discard(child)
             return Outcome(State.LOST, message="the worker's process was stopped")
         idle.put(child)
-        assert isinstance(outcome, Outcome)
-        return outcome
+        if answer["state"] == "error":
+            raise RunError(answer["message"])
+        return Outcome(State(answer.pop("state")), **answer)
 
     def close(self) -> None:
         if os.getpid() != self._owner:  # a fork of the driver, on its way out
@@ -75,7 +78,7 @@ class Slots:
             self._closed = True
         children = list(self._children)
         for child in children:  # so that they all tidy up at once
-            child.ask_to_stop()
+            child.channel.hang_up()
         for child in children:
             self._discard(child)
 
@@ -85,24 +88,26 @@ class Slots:
         with self._lock:
             if self._closed:
                 raise EOFError
-            child = _Child(self._package, gpu)
+            child = _Child(self._package, gpu, self._on_log)
             self._children.add(child)
+        may_fork = self._may_fork and not gpu  # loading is likely to initialise CUDA, which no fork could use
         try:
-            # With a GPU, loading is likely to initialise CUDA, which no fork could then use.
-            answer = child.ask((self._package, self._preload and not gpu))
+            answer = child.ask(
+                (pickle.dumps(self._package), gpu, may_fork, self._package.state.shares_memory)
+            )
         except (EOFError, OSError):
             self._discard(child)
-            if self._closed or -child.process.returncode in (0, signal.SIGTERM, signal.SIGKILL):
+            if self._closed or -child.process.returncode in (0, signal.SIGTERM, tree.SIGKILL):
                 raise
-            answer = Outcome(State.FAILED, message=f"its process ended with code {child.process.returncode}")
-        if isinstance(answer, Outcome) and answer.state == State.OK:
+            answer = {"state": "failed", "message": f"its process ended with code {child.process.returncode}"}
+        if answer["state"] == "ok":
             return child
         self._discard(child)
-        if answer == FORK_UNSAFE:  # each runner has to load the objective for itself
-            self._preload = False
+        if answer["state"] == supervisor.FORK_UNSAFE:
+            self._may_fork = False
             return self._free_child(gpu)
-        assert isinstance(answer, Outcome)
-        raise RunError(f"a worker could not load the objective: {answer.message}\n{answer.traceback}".strip())
+        cause = f"{answer['message']}\n{answer.get('traceback', '')}".strip()
+        raise RunError(f"a worker could not load the objective: {cause}")
 
     def _discard(self, child: "_Child") -> None:
         child.stop()
@@ -112,63 +117,67 @@ class Slots:
 class _Child:
     """A supervisor process, started by `subprocess`: dask's daemonic workers may not use `multiprocessing`."""
 
-    def __init__(self, package: Package, gpu: str) -> None:
-        state, threads = package.state, dict.fromkeys(THREAD_VARIABLES, str(package.threads))
-        device = dict.fromkeys(VARIABLES, gpu) | {DEFAULT_CLOCK: "wall"} if gpu else {}
-        self._channel, theirs = Channel.pair()
-        self._folder = tempfile.mkdtemp(prefix="mbmo-")
+    def __init__(self, package: Package, gpu: str, on_log: Callable[[str], object]) -> None:
+        self._on_log, self._folder = on_log, Path(tempfile.mkdtemp(prefix="mbmo-"))
         self._patience = MAX_STOP_SECONDS_LOADING
-        self._stopping, self._stopped = threading.Lock(), False
-        arguments = str(theirs.fileno()), self._folder, *state.import_paths()
+        self._stopping = threading.Lock()
+        state = package.state
+        variables = {
+            "JOBLIB_TEMP_FOLDER": str(self._folder / supervisor.JOBLIB),
+            **state.environment(),
+            **dict.fromkeys(THREAD_VARIABLES, str(package.threads)),
+            **(dict.fromkeys(gpus.VARIABLES, gpu) | {DEFAULT_CLOCK: "wall"} if gpu else {}),
+            FOLDER: str(self._folder),
+        }
+        ours, theirs = socket.socketpair()
+        self.channel = Channel(ours)
         with theirs:
             self.process = subprocess.Popen(
-                [sys.executable, *state.flags, "-c", PROGRAM, *arguments],
-                env=state.environment() | threads | device,
+                [sys.executable, *state.flags, "-c", PROGRAM, str(theirs.fileno()), *state.import_paths()],
+                env=variables,
                 cwd=state.directory if os.access(state.directory, os.X_OK) else None,
                 stdin=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
-                start_new_session=True,  # Ctrl-C is for the driver, which then stops its children in order
+                **_apart_with(theirs),
             )
-        cpu_clock.workers.add(self.process.pid)
 
-    def ask(self, message: object, link: Uplink | None = None) -> object:
-        """The answer, which comes after all the messages of the trial."""
+    def ask(self, message: object, link: Uplink | None = None) -> supervisor.Fields:
+        """Return the answer, which comes after all the reports and log records of the trial."""
         if link:
             link.forward = self._tell
-        self._channel.send(message)
-        while isinstance(answer := self._channel.receive(), list):
-            if link:
-                link.deliver(answer)
-        self._patience = MAX_STOP_SECONDS
-        return answer
+        self.channel.send(message)
+        while True:
+            envelopes = self.channel.receive()
+            if link and (reports := [content for kind, content in envelopes if kind == REPORT]):
+                link.deliver(reports)
+            for kind, content in envelopes:
+                if kind == LOG:
+                    self._on_log(content)
+                elif kind == OUTCOME:
+                    self._patience = MAX_STOP_SECONDS
+                    return dict(content)
 
     def _tell(self, verdict: Verdict) -> None:
         with contextlib.suppress(OSError):  # the thread that asks notices that it has gone
-            self._channel.send(verdict)
-
-    def ask_to_stop(self) -> None:
-        self._channel.hang_up()
-        if self._patience == MAX_STOP_SECONDS_LOADING:  # it is not listening yet
-            self._signal(signal.SIGTERM)
+            self.channel.send((VERDICT, tuple(verdict)))
 
     def stop(self) -> None:
         with self._stopping:
-            if self._stopped:
+            if self.channel.fileno() < 0:
                 return
-            self.ask_to_stop()
-            if not wait_until(self._has_ended, self._patience):
-                self._signal(signal.SIGKILL)
-                wait_until(self._has_ended, MAX_STOP_SECONDS)
-            if self.process.returncode != 0:  # it had no chance to tidy up
-                ending.end_session(self.process.pid)
-            Leftovers(Path(self._folder)).remove_all()
-            self._channel.close()
-            self._stopped = True
+            self.channel.hang_up()
+            if not tree.wait_until(lambda: self.process.poll() is not None, self._patience):
+                self.process.kill()
+                tree.wait_until(lambda: self.process.poll() is not None, MAX_STOP_SECONDS)
+            if self._folder.exists():  # it had no chance to tidy up
+                tree.kill_session(self.process.pid)
+                shutil.rmtree(self._folder, ignore_errors=True)
+            self.channel.close()
 
-    def _has_ended(self) -> bool:
-        return cpu_clock.has_ended(self.process)
 
-    def _signal(self, number: int) -> None:
-        with contextlib.suppress(ProcessLookupError):
-            if not self._has_ended():
-                os.kill(self.process.pid, number)
+def _apart_with(end: socket.socket) -> dict[str, Any]:
+    """Options for a process that inherits this socket. Ctrl-C is for the driver, which then stops it in order."""
+    if sys.platform == "win32":
+        end.set_inheritable(True)
+        handles = subprocess.STARTUPINFO(lpAttributeList={"handle_list": [end.fileno()]})
+        return {"startupinfo": handles, "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+    return {"pass_fds": [end.fileno()], "start_new_session": True}

@@ -1,204 +1,223 @@
-"""A slot's child process. It loads the objective once, forks a runner, and watches every evaluation.
+"""A slot's child process. It starts a runner, enforces each trial's limits and passes its messages on.
 
-Forking replaces a killed runner in milliseconds, with the imports and the data in place. Since the supervisor
-evaluates nothing itself, it also notices at once when the driver dies, and leaves no process behind.
+Since it evaluates nothing itself, it also notices at once when the driver dies, and leaves no process behind.
+It imports no numerical library unless it is to fork, so that it adds little to a runner's start.
 """
 
 import contextlib
 import math
 import os
-import pickle
-import select
+import shutil
 import signal
 import socket
 import time
 import traceback
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
-import numpy as np
-import psutil
-
-from mbmo.trials import Outcome, State
 from mbmo.workers import timing
-from mbmo.workers.gpus import has_initialised_cuda
-from mbmo.workers.package import Package
-from mbmo.workers.process import ending, tree
-from mbmo.workers.process.channel import Channel
-from mbmo.workers.process.cpu_clock import cpu_clock
-from mbmo.workers.process.leftovers import Leftovers
-from mbmo.workers.process.relay import Relay, next_order
-from mbmo.workers.process.runner import Stopped, attempt, crash, flush
-from mbmo.workers.process.runner_tree import RunnerTree
-from mbmo.workers.roles import Limits, ObjectiveFunction
+from mbmo.workers.process import FOLDER, starting, tree
+from mbmo.workers.process.channel import BROKEN, LOG, OUTCOME, PACKAGE, TIMER, TRIAL, Channel, wait
 
-TICK = 0.05  # seconds between looks at the runner's memory and life
+JOBLIB = "joblib"  # in the worker's folder, for the memory maps of a runner
 FORK_UNSAFE = "fork unsafe"
+TICK = 0.05  # seconds between looks at the runner's memory and life
+MAX_EXIT_SECONDS = 2.0
+MAX_UNSENT = 1 << 24  # bytes, beyond which a trial waits for the driver to catch up
+
+Fields = dict[str, Any]  # of an Outcome
 
 
 class Supervisor:
-    def __init__(self, driver: Channel, package: Package, leftovers: Leftovers) -> None:
-        self._driver, self._package, self._leftovers = driver, package, leftovers
-        self._objective: ObjectiveFunction | None = None
-        self._prepared: set[int] = set()  # processes that loading has started, for every runner to use
-        self._runner: RunnerTree | None = None
-        self._on_child_end: Any = signal.SIG_DFL
-        self._uses_timers = self._busy = False
+    """Every descendant of this process is taken for the runner's, except those that were there before it."""
 
-    def serve(self, preload: bool) -> None:
-        if preload and (refusal := self._preload()):
-            self._driver.send(refusal)
+    def __init__(self, driver: Channel) -> None:
+        self._driver, self._pid, self._folder = driver, os.getpid(), Path(os.environ[FOLDER])
+        self._prepared: starting.Prepared | None = None
+        self._kept: set[int] = set()
+        self._runner: starting.Process | None = None
+        self._channels: list[Channel] = []  # to the runner, and for the log records of it and its forks
+        self._ends: list[socket.socket] = []
+        self._cost = timing.Cost()
+        self._uses_timers = self._is_busy = False
+
+    def serve(self) -> None:
+        self._package, self._gpu, may_fork, shares_memory = self._driver.receive()
+        if not tree.WINDOWS and (shares_memory or not may_fork):
+            # A runner's own tracker would remove the driver's SharedMemory once a trial had as much as read it.
+            # This one is shared by all runners, and killed before it can remove anything.
+            from multiprocessing import resource_tracker
+
+            resource_tracker.ensure_running()
+        if may_fork and (refusal := self._prepare()):
+            self._driver.send([(OUTCOME, refusal)])
             return
-        self._on_child_end = signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # or exit codes could be lost
-        try:
-            self._driver.send(self._replace_runner())
-            while True:
-                self._driver.send(self._evaluate(*next_order(self._driver)))
-        finally:
-            if self._driver.is_ours and self._runner:
-                signal.signal(signal.SIGTERM, signal.SIG_IGN)
-                if not self._busy:
-                    self._runner.let_exit()
-                self._runner.kill()
+        self._kept = set(tree.descendants(self._pid))
+        self._driver.send([(OUTCOME, self._start_runner())])
+        while True:
+            kind, order = self._driver.receive()
+            if kind == TRIAL:  # and no late verdict on an earlier one
+                self._driver.send([(OUTCOME, self._evaluate(*order))])
 
-    def _preload(self) -> Outcome | str | None:
-        """Returns what keeps this process from serving, if anything."""
-        timing.listeners.append(lambda timer: setattr(self, "_uses_timers", True))
-        with self._driver.signalling(signal.SIGTERM):  # loading may take long, and the driver die meanwhile
-            loaded = attempt(self._package.unpack)
-        if isinstance(loaded, Outcome):
-            return loaded
-        self._objective, self._prepared = loaded, set(tree.descendants(os.getpid()))
-        self._leftovers.keep_prepared()
-        return FORK_UNSAFE if _has_fork_unsafe_threads() or has_initialised_cuda() else None
-
-    def _replace_runner(self) -> Outcome:
-        """Whether the new runner could load the objective."""
-        if self._runner:
-            self._runner.kill()
-        self._runner = RunnerTree(self._load, self._prepared, self._leftovers)
-        return self._watch(self._runner, Limits())
-
-    def _load(self) -> ObjectiveFunction:
-        """In a new runner."""
-        signal.signal(signal.SIGCHLD, self._on_child_end or signal.SIG_DFL)
-        if signal.getsignal(signal.SIGTERM) is _stop:
+    def stop(self, *_: object) -> NoReturn:
+        """End this process and all its descendants. This is also the handler of SIGTERM."""
+        if os.getpid() != self._pid:  # a fork that loading has made has inherited the handler
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        if self._runner:
-            np.random.seed()  # or each replacement would repeat the first runner's draws
-        return self._package.unpack() if self._objective is None else self._objective
+            signal.raise_signal(signal.SIGTERM)
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        try:
+            if (runner := self._runner) and not self._is_busy:
+                self._channels[0].hang_up()
+                tree.wait_until(lambda: runner.exitcode is not None, MAX_EXIT_SECONDS)
+            self._kill_runner()
+            tree.kill(lambda: tree.descendants(self._pid))
+            shutil.rmtree(self._folder, ignore_errors=True)
+        finally:
+            os._exit(0)
 
-    def _evaluate(self, params: bytes, limits: Limits) -> Outcome:
-        assert self._runner
-        if self._runner.has_ended() and (loaded := self._replace_runner()).state != State.OK:
-            return Outcome(
-                State.LOST, message=f"the worker could not load the objective again: {loaded.message}"
-            )
-        began = time.monotonic()
-        self._runner.channel.send(params)
-        outcome = self._watch(self._runner, limits)
-        return replace(outcome, duration=outcome.duration or round(time.monotonic() - began, 6))
+    def _prepare(self) -> Fields | None:
+        """Load the objective here. Return what keeps this process from forking runners, if anything."""
+        from mbmo.workers.package import logs
+        from mbmo.workers.process import runner
 
-    def _watch(self, runner: RunnerTree, limits: Limits) -> Outcome:
-        """Follow the runner's messages until there is an outcome, from it or from a limit."""
-        relay = Relay(self._driver, runner.channel)
-        outcome = self._follow(runner, limits, relay)
-        relay.messages += [message for message in runner.unread_messages if isinstance(message, tuple)]
-        relay.flush()
+        timing.listeners.append(lambda timer: setattr(self, "_uses_timers", True))
+        logs.outlets.append(lambda record: self._driver.send([(LOG, record)]))
+        with starting.terminated_by(self._driver):  # loading may take long, and the driver die meanwhile
+            loaded = runner.load(self._package, self._gpu)
+        if not callable(loaded):
+            return runner.fields(loaded)
+        self._package, self._prepared = None, starting.Prepared(loaded, self.stop)
+        return None if self._prepared.can_fork() else {"state": FORK_UNSAFE}
+
+    def _start_runner(self) -> Fields:
+        """Return whether the new runner could load the objective."""
+        self._kill_runner()
+        pairs = socket.socketpair(), socket.socketpair()
+        self._channels, self._ends = [Channel(ours) for ours, _ in pairs], [theirs for _, theirs in pairs]
+        if self._prepared:
+            self._runner = self._prepared.fork(self._ends)
+        else:
+            self._runner = starting.spawn(self._gpu, self._ends)
+            self._channels[0].post((PACKAGE, self._package))
+        if not tree.WINDOWS:  # which drops a dead runner's last messages unless its end is still open
+            self._ends[0].close()
+        return self._watch(None, None)
+
+    def _evaluate(self, params: bytes, seconds: float | None, memory: float | None) -> Fields:
+        if self._has_ended() and (loaded := self._start_runner())["state"] != "ok":
+            message = f"the worker could not load the objective again: {loaded['message']}"
+            return {"state": "lost", "message": message}
+        began = time.perf_counter()
+        self._channels[0].post((TRIAL, params))
+        outcome = self._watch(seconds, memory)
+        return outcome | {"duration": outcome.get("duration") or round(time.perf_counter() - began, 6)}
+
+    def _watch(self, seconds: float | None, memory: float | None) -> Fields:
+        """Pass messages on until there is an outcome, from the runner or from a limit."""
+        self._is_busy, self._cost, began = True, timing.Cost(), time.perf_counter()
+        deadline, next_look = began + (seconds or math.inf), began + TICK
+        while True:
+            heard = self._channels if len(self._driver.unsent) < MAX_UNSENT else []
+            ready = wait([self._driver, *heard], min(next_look, deadline) - time.perf_counter())
+            if self._driver in ready and (verdicts := self._driver.arrived()):
+                self._channels[0].post(verdicts[-1])
+            try:
+                if outcome := self._relay(ready):
+                    self._is_busy = False
+                    self._drain(self._channels[1:])
+                    return outcome
+            except BROKEN:
+                return self._crashed()
+            if (now := time.perf_counter()) >= deadline:
+                at_least = self._cost.seconds() if self._uses_timers else seconds
+                self._kill_runner()
+                facts = {"time_limit": seconds, "cost_at_least": at_least, "duration": round(now - began, 6)}
+                return {"state": "timeout", "message": f"stopped after {seconds:g} s", **facts}
+            if now >= next_look:
+                tree.reap(but=self._runner.pid if self._runner else None)
+                if self._has_ended() and not wait(self._channels[:1], 0):  # a fork may keep the channel open
+                    return self._crashed()
+                if memory and (used := tree.memory_beyond(memory)):
+                    self._kill_runner(gently=False)
+                    sizes = f"{used / 1e6:,.0f} MB, with a limit of {memory / 1e6:,.0f} MB"
+                    return {"state": "failed", "message": f"out of memory: {sizes}"}
+                next_look = time.perf_counter() + max(TICK, 10 * (time.perf_counter() - now))
+
+    def _relay(self, ready: list[Channel]) -> Fields | None:
+        """Read what the runner has sent. Return its outcome, if that has come."""
+        outcome, passed_on = None, []
+        for channel in self._channels:
+            for kind, content in channel.arrived() if channel in ready else ():
+                if kind == OUTCOME:
+                    outcome = content
+                elif kind == TIMER:
+                    self._uses_timers = True
+                    self._cost.note(content)
+                else:
+                    passed_on.append((kind, content))
+        if passed_on:
+            self._driver.post(passed_on)
         return outcome
 
-    def _follow(self, runner: RunnerTree, limits: Limits, relay: Relay) -> Outcome:
-        self._busy = True
-        began = time.monotonic()
-        deadline, next_look = began + (limits.seconds or math.inf), began + TICK
-        cost = timing.Cost()
-        arrivals = select.poll()
-        for channel in (self._driver, runner.channel):
-            arrivals.register(channel, select.POLLIN)
-        while True:
-            arrivals.modify(self._driver, select.POLLIN | (select.POLLOUT if relay.messages else 0))
-            ready = dict(arrivals.poll(1000 * max(min(next_look, deadline) - time.monotonic(), 0)))
-            if ready.get(self._driver.fileno(), 0) & ~select.POLLOUT:
-                relay.hear_driver()
-            try:
-                messages = runner.channel.arrived() if runner.channel.fileno() in ready else []
-            except (EOFError, OSError, pickle.UnpicklingError):
-                return _crashed(runner)
-            for message in messages:
-                if isinstance(message, tuple):
-                    relay.messages.append(message)
-                elif isinstance(message, Outcome):
-                    self._leftovers.keep_trials_files()
-                    self._busy = False
-                    return message
-                else:
-                    self._uses_timers = True
-                    cost.note(message)
-            relay.pass_on()
-            if (now := time.monotonic()) >= deadline:
-                at_least = cost.seconds() if self._uses_timers else limits.seconds
-                runner.kill()
-                return Outcome(
-                    State.TIMEOUT,
-                    message=f"stopped after {limits.seconds:g} s",
-                    time_limit=limits.seconds,
-                    cost_at_least=at_least,
-                    duration=round(now - began, 6),
-                )
-            if now >= next_look:
-                if (
-                    runner.has_ended() and not runner.channel.has_news()
-                ):  # a fork in C code keeps the channel open
-                    return _crashed(runner)
-                if limits.memory and (used := runner.memory_beyond(limits.memory)):
-                    runner.kill(gently=False)
-                    sizes = f"{used / 1e6:,.0f} MB, with a limit of {limits.memory / 1e6:,.0f} MB"
-                    return Outcome(State.FAILED, message=f"out of memory: {sizes}")
-                next_look = time.monotonic() + max(TICK, 10 * (time.monotonic() - now))
+    def _drain(self, channels: list[Channel]) -> None:
+        for channel in channels:
+            with contextlib.suppress(*BROKEN):
+                while len(self._driver.unsent) < 2 * MAX_UNSENT and (ready := wait([channel], 0)):
+                    self._relay(ready)
+
+    def _has_ended(self) -> bool:
+        return not self._runner or self._runner.exitcode is not None
+
+    def _crashed(self) -> Fields:
+        runner = self._runner
+        assert runner
+        tree.wait_until(self._has_ended, TICK)  # its channel closes a moment before it has an exit code
+        self._kill_runner()
+        if (code := runner.exitcode or 0) >= 0:
+            cause = f"exit code {code if code < 256 else hex(code)}"  # Windows' own are large
+        elif -code in (signal.SIGTERM, signal.SIGHUP):  # as when a batch job ends
+            name = signal.Signals(-code).name
+            return {"state": "lost", "message": f"the evaluation's process was stopped by {name}"}
+        else:
+            cause = f"signal {-code} ({signal.strsignal(-code)})"
+        return {"state": "failed", "message": f"the evaluation's process crashed with {cause}"}
+
+    def _kill_runner(self, gently: bool = True) -> None:
+        """End the runner and all that its trials have started. `gently` gives the latter notice."""
+        if not (runner := self._runner):
+            return
+
+        def members() -> list[int]:
+            return tree.descendants(self._pid, skip=self._kept)
+
+        if gently and not tree.WINDOWS and (started := set(members()) - {runner.pid}):
+            if not self._has_ended():  # the trial must not go on when they end, but they need its pipes
+                os.kill(runner.pid, signal.SIGSTOP)
+            tree.terminate(started)
+        tree.kill(members)
+        if not (tree.LINUX or tree.WINDOWS):  # where orphans leave the tree, but seldom the group
+            tree.send_signal([-runner.pid], signal.SIGKILL)
+        tree.wait_until(self._has_ended, TICK)
+        tree.reap(but=runner.pid)
+        self._runner = None
+        self._drain(self._channels)
+        for channel, end in zip(self._channels, self._ends, strict=True):
+            channel.close()
+            end.close()
+        shutil.rmtree(self._folder / JOBLIB, ignore_errors=True)
 
 
-def _crashed(runner: RunnerTree) -> Outcome:
-    runner.kill()
-    return crash(runner.exit_code or 0)
-
-
-def _has_fork_unsafe_threads() -> bool:
-    """A fork copies one thread only, so a library that has started more may deadlock in the copy."""
-    threads = psutil.Process().threads()
-    # jemalloc, which pyarrow brings along with pandas, restarts its own thread after a fork.
-    return sum(not psutil.Process(thread.id).name().startswith("jemalloc") for thread in threads) > 1
-
-
-def _stop(*_: object) -> None:
-    if os.getpid() != cpu_clock.supervisor:  # a fork that loading has made
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        signal.raise_signal(signal.SIGTERM)
-    raise Stopped
-
-
-def main(descriptor: str, folder: str) -> None:
-    driver, leftovers = Channel(socket.socket(fileno=int(descriptor))), Leftovers(Path(folder))
-    cpu_clock.supervisor = me = os.getpid()
+def main(descriptor: str) -> None:
+    driver = Channel(socket.socket(fileno=int(descriptor)))
     tree.adopt_orphans()
-    exit_code = 0
+    supervisor = Supervisor(driver)
+    signal.signal(signal.SIGTERM, supervisor.stop)
     try:
-        signal.signal(signal.SIGTERM, _stop)
-        with contextlib.suppress(Stopped, EOFError, ConnectionError):
-            package, preload = driver.receive()
-            package.script.install(Path(folder))
-            leftovers.watch()
-            Supervisor(driver, package, leftovers).serve(preload)
+        supervisor.serve()
+    except (EOFError, ConnectionError):
+        pass
     except Exception:
         traceback.print_exc()
-        exit_code = 1
     finally:
-        if driver.is_ours:  # a runner also comes this way, to end as a program does
-            signal.signal(signal.SIGTERM, signal.SIG_IGN)
-            flush()
-            if tree.descendants(me):
-                # A cleaner that loading has started waits for this process to close its pipe.
-                os.closerange(3, os.sysconf("SC_OPEN_MAX"))
-                ending.end(lambda: list(filter(tree.is_alive, tree.descendants(me))))
-            leftovers.remove_all()
-            os._exit(exit_code)
+        if driver.is_ours:  # a forked runner also comes this way, to end as a program does
+            supervisor.stop()

@@ -11,96 +11,112 @@ from pathlib import Path
 
 import psutil
 
-PR_SET_CHILD_SUBREAPER, PR_GET_CHILD_SUBREAPER = 36, 37
-LINUX = sys.platform == "linux"
+from mbmo.workers.process.windows import Job
+
+LINUX, WINDOWS = sys.platform == "linux", sys.platform == "win32"
 KERNEL_LISTS_CHILDREN = Path("/proc/thread-self/children").exists()  # far quicker than reading every process
+PR_SET_CHILD_SUBREAPER = 36
+SIGKILL = 9  # Windows has no name for it, and makes it the exit code
+GRACE_SECONDS = 2.0
 MAX_KILL_SECONDS = 3.0  # a process that waits for a disk, or is another user's, may not die at all
 GONE = (OSError, psutil.Error)
 
-_libc = ctypes.CDLL(None)
+_job: Job | None = None
 
 
-def adopt_orphans(adopt: bool = True) -> bool:
-    """Keep descendants in this process's tree when their parents end. Returns whether that was so before."""
-    before = ctypes.c_int()
+def adopt_orphans() -> None:
+    """Keep this process's descendants in its tree when their parents end. macOS has no way to."""
+    global _job
     if LINUX:
-        _libc.prctl(PR_GET_CHILD_SUBREAPER, ctypes.byref(before))
-        _libc.prctl(PR_SET_CHILD_SUBREAPER, ctypes.c_ulong(adopt))
-    return bool(before.value)
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, ctypes.c_ulong(1))
+    elif WINDOWS:
+        _job = _job or Job()
 
 
-def descendants(root: int, skip: Callable[[int], bool] = lambda pid: False) -> list[int]:
-    """Parents before their children, without the branches that start at a process to `skip`."""
+def descendants(root: int, skip: Collection[int] = ()) -> list[int]:
+    """List them without the branches that start at a process to `skip`."""
+    if _job and root == os.getpid():
+        return [pid for pid in _job.members() if pid != root and pid not in skip]
     found = [root]
     for parent in found:
-        found += [child for child in _children(parent) if not skip(child)]
+        found += [child for child in children(parent) if child not in skip]
     return list(dict.fromkeys(found[1:]))
 
 
-def _children(pid: int) -> list[int]:
-    children = []
+def children(pid: int) -> list[int]:
+    found = []
     with contextlib.suppress(*GONE):
         if not KERNEL_LISTS_CHILDREN:
             return [child.pid for child in psutil.Process(pid).children()]
         for thread in os.listdir(f"/proc/{pid}/task"):  # noqa: PTH208
             with contextlib.suppress(OSError):
-                children += _read(pid, f"task/{thread}/children").split()
-    return list(map(int, children))
+                found += read_proc(pid, f"task/{thread}/children").split()
+    return list(map(int, found))
 
 
-def command(pid: int) -> str:
-    """Empty for a process that has ended."""
-    with contextlib.suppress(*GONE):
-        return os.fsdecode(_read(pid, "cmdline")) if LINUX else "\0".join(psutil.Process(pid).cmdline())
-    return ""
+def reap(but: int | None = None) -> None:
+    """Take the adopted orphans that have ended out of the process table."""
+    for pid in children(os.getpid()) if LINUX else ():
+        if pid != but:
+            with contextlib.suppress(ChildProcessError):
+                os.waitpid(pid, os.WNOHANG)
 
 
-def own_seconds(pid: int) -> float:
-    """The CPU time of a process's threads."""
-    if LINUX:  # the clock of `clock_getcpuclockid` counts nanoseconds, where /proc has hundredths of a second
-        return time.clock_gettime(~pid << 3 | 2)
-    return float(sum(psutil.Process(pid).cpu_times()[:2]))
+def memory_beyond(limit: float) -> int | None:
+    """The resident bytes of this process's descendants, if they are more than the limit."""
+    members = descendants(os.getpid())
+    sizes = _each(members, lambda process: process.memory_info().rss)
+    used = sum(sizes)
+    if used > limit and len(sizes) > 1 and LINUX:
+        # Forks share pages, the loaded data with this process too. Counting those once is slow.
+        shares = _each([os.getpid(), *members], lambda process: process.memory_full_info().pss)
+        used = max(*sizes, min(used, sum(shares)))
+    return used if used > limit else None
 
 
-def reaped_seconds(pid: int) -> float:
-    """The CPU time of the descendants that a process has waited for. Only Linux tells."""
-    if not LINUX:
-        return 0.0
-    user, system = _read(pid, "stat").rpartition(b")")[2].split()[13:15]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+def terminate(pids: Iterable[int]) -> None:
+    """Send SIGTERM, and give the processes a moment to save their work and end."""
+    # The resource trackers of multiprocessing and joblib ignore it.
+    told = _each(pids, lambda process: 0 if "resource_tracker" in str(process.cmdline()) else process.pid)
+    send_signal(filter(None, told), signal.SIGTERM)
+    wait_until(lambda: not any(map(is_alive, filter(None, told))), GRACE_SECONDS)
 
 
-def resident_bytes(pids: Iterable[int]) -> list[int]:
-    return _sizes(pids, lambda process: process.memory_info().rss)
+def kill(members: Callable[[], Iterable[int]]) -> None:
+    """Kill until none of the `members` lives, since each may start another just before it dies."""
+    wait_until(lambda: not send_signal(filter(is_alive, members()), SIGKILL), MAX_KILL_SECONDS)
 
 
-def proportional_bytes(pids: Iterable[int]) -> int:
-    """Their memory, with a page that several of them share counted once. This is slow to find out."""
-    return sum(
-        _sizes(pids, lambda process: process.memory_full_info().pss) if LINUX else resident_bytes(pids)
-    )
+def kill_session(leader: int) -> None:
+    """End what a supervisor that was killed has left: its session, and all that descends from that."""
+    known: dict[int, None] = {}
 
-
-def _sizes(pids: Iterable[int], size: Callable[[psutil.Process], int]) -> list[int]:
-    sizes = []
-    for pid in pids:
-        with contextlib.suppress(*GONE):
-            sizes.append(size(psutil.Process(pid)))
-    return sizes
-
-
-def kill(members: Callable[[], Collection[int]]) -> None:
-    """Kill until there are no `members`, since each may start another just before it dies."""
-
-    def all_dead() -> bool:
-        signalled = False
-        for pid in members():
+    def members() -> Iterable[int]:
+        for pid in psutil.pids():
             with contextlib.suppress(OSError):
-                os.kill(pid, signal.SIGKILL)
-                signalled = True
-        return not signalled
+                if pid in known or os.getsid(pid) == leader:
+                    known.update(dict.fromkeys([pid, *descendants(pid)]))
+        return known
 
-    wait_until(all_dead, MAX_KILL_SECONDS)
+    if not WINDOWS:  # where its job has ended them
+        kill(members)
+
+
+def send_signal(pids: Iterable[int], number: int) -> bool:
+    """Return whether any process got it."""
+    sent = False
+    for pid in pids:
+        with contextlib.suppress(OSError):
+            os.kill(pid, number)
+            sent = True
+    return sent
+
+
+def is_alive(pid: int) -> bool:
+    if WINDOWS:
+        return bool(psutil.pid_exists(pid))
+    # A process looks like a zombie as soon as its first thread has ended.
+    return any(_each([pid], lambda it: it.status() != psutil.STATUS_ZOMBIE or it.num_threads() > 1))
 
 
 def wait_until(condition: Callable[[], object], seconds: float) -> bool:
@@ -112,14 +128,15 @@ def wait_until(condition: Callable[[], object], seconds: float) -> bool:
     return True
 
 
-def is_alive(pid: int) -> bool:
-    with contextlib.suppress(*GONE):
-        process = psutil.Process(pid)
-        # A process looks like a zombie as soon as its first thread has ended.
-        return bool(process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1)
-    return False
-
-
-def _read(pid: int, name: str) -> bytes:
+def read_proc(pid: int, name: str) -> bytes:
     with open(f"/proc/{pid}/{name}", "rb", buffering=0) as file:  # noqa: PTH123 (pathlib doubles the time)
         return file.readall()
+
+
+def _each(pids: Iterable[int], measure: Callable[[psutil.Process], int]) -> list[int]:
+    """Measure those of the processes that still exist."""
+    measured = []
+    for pid in pids:
+        with contextlib.suppress(*GONE):
+            measured.append(measure(psutil.Process(pid)))
+    return measured

@@ -81,9 +81,12 @@ class TunedModel(BaseEstimator):
             if note.startswith("left out"):
                 warnings.warn(f"columns of X {note}", stacklevel=3)
         if sample_weight is not None:
-            weights = check_array(sample_weight, dtype=float, ensure_2d=False, ensure_non_negative=True)
-            legal = weights.shape == dataset.labels.shape and weights.any()
-            require(legal, "sample_weight", "a number for each row, and not all 0", sample_weight)
+            weights = check_array(sample_weight, dtype=float, ensure_2d=False, input_name="sample_weight")
+            require(weights.shape == dataset.labels.shape, "sample_weight", "of y's shape", weights.shape)
+            extremes = float(weights.min()), float(weights.max())
+            require(
+                extremes[0] >= 0 and extremes[1] > 0, "sample_weight", "at least 0, and not all 0", extremes
+            )
             dataset = replace(dataset, weights=weights)
         classes = getattr(self, "classes_", None)
         labels = dataset.labels if classes is None else y

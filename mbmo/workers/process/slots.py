@@ -1,6 +1,7 @@
 """Child processes that evaluate one configuration at a time. Local and dask workers both use these."""
 
 import contextlib
+import math
 import os
 import pickle
 import shutil
@@ -92,6 +93,7 @@ class Slots:
             self._children.add(child)
         may_fork = self._may_fork and not gpu  # loading is likely to initialise CUDA, which no fork could use
         try:
+            child.connect()
             answer = child.ask(
                 (pickle.dumps(self._package), gpu, may_fork, self._package.state.shares_memory)
             )
@@ -129,16 +131,30 @@ class _Child:
             **(dict.fromkeys(gpus.VARIABLES, gpu) | {DEFAULT_CLOCK: "wall"} if gpu else {}),
             FOLDER: str(self._folder),
         }
-        ours, theirs = socket.socketpair()
-        self.channel = Channel(ours)
-        with theirs:
-            self.process = subprocess.Popen(
-                [sys.executable, *state.flags, "-c", PROGRAM, str(theirs.fileno()), *state.import_paths()],
-                env=variables,
-                cwd=state.directory if os.access(state.directory, os.X_OK) else None,
-                stdin=subprocess.DEVNULL,
-                **_apart_with(theirs),
-            )
+        ours, self._theirs = socket.socketpair()
+        self.channel, descriptor = Channel(ours), self._theirs.fileno()
+        # In a group of its own: Ctrl-C is for the driver, which then stops its children in order.
+        options: Any = {"stdin": subprocess.DEVNULL, "pass_fds": [descriptor], "start_new_session": True}
+        if sys.platform == "win32":
+            options = {"stdin": subprocess.PIPE, "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+        self.process = subprocess.Popen(
+            [sys.executable, *state.flags, "-c", PROGRAM, str(descriptor), *state.import_paths()],
+            env=variables,
+            cwd=state.directory if os.access(state.directory, os.X_OK) else None,
+            **options,
+        )
+
+    def connect(self) -> None:
+        """Give up the child's end of the channel."""
+        with self._theirs:
+            if sys.platform == "win32":
+                # A socket is copied for a certain process, and a virtual environment's Python is only a launcher.
+                tree.wait_until(
+                    lambda: any(self._folder.iterdir()) or self.process.poll() is not None, math.inf
+                )
+                with self.process.stdin as stdin:
+                    for note in self._folder.iterdir():
+                        stdin.write(self._theirs.share(int(note.name)))
 
     def ask(self, message: object, link: Uplink | None = None) -> supervisor.Fields:
         """Return the answer, which comes after all the reports and log records of the trial."""
@@ -172,12 +188,3 @@ class _Child:
                 tree.kill_session(self.process.pid)
                 shutil.rmtree(self._folder, ignore_errors=True)
             self.channel.close()
-
-
-def _apart_with(end: socket.socket) -> dict[str, Any]:
-    """Options for a process that inherits this socket. Ctrl-C is for the driver, which then stops it in order."""
-    if sys.platform == "win32":
-        end.set_inheritable(True)
-        handles = subprocess.STARTUPINFO(lpAttributeList={"handle_list": [end.fileno()]})
-        return {"startupinfo": handles, "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
-    return {"pass_fds": [end.fileno()], "start_new_session": True}

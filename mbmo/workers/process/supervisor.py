@@ -10,6 +10,7 @@ import os
 import shutil
 import signal
 import socket
+import sys
 import time
 import traceback
 from pathlib import Path
@@ -208,7 +209,11 @@ class Supervisor:
 
 
 def main(descriptor: str) -> None:
-    driver = Channel(socket.socket(fileno=int(descriptor)))
+    if sys.platform == "win32":  # where the driver needs this process's number to hand over the socket
+        Path(os.environ[FOLDER], str(os.getpid())).touch()
+        driver = Channel(socket.fromshare(sys.stdin.buffer.read()))
+    else:
+        driver = Channel(socket.socket(fileno=int(descriptor)))
     tree.adopt_orphans()
     supervisor = Supervisor(driver)
     signal.signal(signal.SIGTERM, supervisor.stop)

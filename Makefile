@@ -17,6 +17,14 @@ QUICK := $(addprefix tests/, \
 	benchmark/test_problems.py integrations/test_search_cv.py::test_an_exhausted_grid_gives_what_grid_search_gives \
 	cli/test_extras.py cli/test_stored_folders.py)
 
+# What else depends on the operating system: processes, pipes and locks.
+PORTABLE := $(addprefix tests/, \
+	workers/test_cleanup.py workers/test_logging.py workers/test_portability.py \
+	workers/test_workers.py::test_a_timeout_stops_native_code_and_all_that_it_started \
+	workers/test_workers.py::test_too_much_memory_ends_the_trial \
+	workers/test_scripts.py::test_a_script_without_a_guard_can_spawn_and_its_errors_name_file_and_line \
+	tuning/test_reports.py::test_reports_outlive_a_crash_and_a_timeout)
+
 # What else leans on dask, scikit-learn, Optuna, Altair and typer.
 BOUNDS := $(addprefix tests/, \
 	workers/test_workers.py::test_a_study_runs_through_a_schedulers_address_and_leaves_nothing \
@@ -29,7 +37,7 @@ BOUNDS := $(addprefix tests/, \
 	integrations/test_optuna.py report/test_charts.py \
 	cli/test_portfolio.py cli/test_run_command.py cli/test_tune_command.py::test_bad_input_gets_one_line_and_no_work)
 
-.PHONY: demo test test-quick test-plain test-lowest lint docs
+.PHONY: demo test test-quick test-plain test-lowest list-windows-tests lint docs
 
 demo: .venv/installed
 	$(BIN)/mbmo tune --demo
@@ -54,6 +62,10 @@ test-lowest: .venv/installed
 	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --editable ".[all]"
 	$(BIN)/uv pip install --quiet --python .venv/lowest --group test
 	.venv/lowest/bin/pytest $(QUICK) $(BOUNDS)
+
+# .ci/windows runs these under Wine.
+list-windows-tests:
+	@echo $(QUICK) $(PORTABLE)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -34,4 +34,4 @@ def as_csv(table: "pd.DataFrame") -> str:
     texts = table.select_dtypes(exclude="number")
     safe = table.copy()
     safe[texts.columns] = texts.map(as_text)
-    return str(safe.rename(columns=as_text).to_csv(index=False))
+    return str(safe.rename(columns=as_text).to_csv(index=False, lineterminator="\n"))

@@ -8,7 +8,6 @@ from typing import Annotated
 import typer
 
 from mbmo import __version__
-from mbmo.cli.address_space import reserve_little_if_limited
 from mbmo.cli.bench import bench
 from mbmo.cli.models import fit, predict
 from mbmo.cli.portfolio import portfolio
@@ -41,7 +40,16 @@ def about(
 
 
 def main() -> None:
-    reserve_little_if_limited()
+    if sys.platform == "win32":
+        for stream in (
+            sys.stdout,
+            sys.stderr,
+        ):  # a pipe or a file would get a code page that lacks most letters
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    else:
+        from mbmo.cli.address_space import reserve_little_if_limited
+
+        reserve_little_if_limited()
     logging.getLogger("mbmo").addHandler(Messages())
     # A batch system's request to stop gets the same orderly end as Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)

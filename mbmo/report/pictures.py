@@ -1,7 +1,6 @@
 """Saving a chart as a picture."""
 
 import json
-import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -13,8 +12,10 @@ from mbmo_solvers.extras import require_extras
 
 # vl-convert draws with V8, which aborts its process if it cannot reserve many gigabytes of address space.
 RENDERER = """
-import json, resource, sys, vl_convert
-resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+import json, sys, vl_convert
+if sys.platform != "win32":
+    import resource
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 kind, spec, options = json.load(sys.stdin)
 picture = getattr(vl_convert, f"vegalite_to_{kind}")(spec, **options)
 sys.stdout.buffer.write(picture.encode() if kind == "svg" else picture)
@@ -34,12 +35,14 @@ def save_picture(chart: Any, path: Path, png_scale: float = 2) -> None:
 
 
 def _cause(drawn: subprocess.CompletedProcess[bytes]) -> str:
-    limit, _ = resource.getrlimit(resource.RLIMIT_AS)
-    if drawn.returncode < 0 and limit != resource.RLIM_INFINITY:
-        return (
-            f"the renderer needs more address space than the {limit / 1e9:.1f} GB that ulimit -v allows. "
-            "Run this without the limit; a report's page needs no renderer, and can save its charts"
-        )
+    if drawn.returncode < 0:  # by a signal, so not on Windows
+        import resource
+
+        if (limit := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
+            return (
+                f"the renderer needs more address space than the {limit / 1e9:.1f} GB that ulimit -v allows. "
+                "Run this without the limit; a report's page needs no renderer, and can save its charts"
+            )
     return (
         f"the renderer ended with status {drawn.returncode}: {drawn.stderr.decode(errors='replace')[-500:]}"
     )

@@ -82,7 +82,7 @@ def test_a_scikit_learn_search_runs_in_workers():
 
     X, y = load_iris(return_X_y=True)
     space = {"max_depth": mbmo.Integer(1, 4)}
-    search = mbmo.ParetoSearchCV(DecisionTreeClassifier(), space, budget=4, workers=2, seed=0).fit(
+    search = mbmo.ParetoSearchCV(DecisionTreeClassifier(), space, budget=4, workers=2, random_state=0).fit(
         X, y
     )
     assert search.score(X, y) > 0.9

@@ -1,11 +1,12 @@
 """How one solver is tuned on one split: by batch ParEGO, for validation error and training time."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import mbmo
 from experiments.svm_study.design import Budget
+from mbmo.search import ModelSearch
 from mbmo.space import Params
-from mbmo.study.pruner import Pruner
 from mbmo.tasks.compiling import warm_up
 from mbmo.tasks.learners import LEARNERS, SETTINGS
 from mbmo.tasks.split import Part
@@ -39,36 +40,26 @@ class Validation:
         return {"error": task.score(params, model, validation).value, "seconds": seconds}
 
 
-class Impatience(Pruner):
+class Impatient(ModelSearch):
     """Stops a trial that takes far longer than the most accurate so far, lest it use up a short run's time."""
 
-    def __init__(self, study: mbmo.Study, min_limit: float) -> None:
-        self._study, self._min_limit = study, min_limit
+    min_limit = None
 
-    def should_stop(self, trial: mbmo.Trial) -> bool:
-        return False
-
-    def time_limit(self, trial: mbmo.Trial) -> float | None:
-        if not self._study.front:
-            return None
-        return max(PATIENCE * self._study.pick("error").duration, self._min_limit)
+    def propose(self, view, n, budgets, rng):
+        proposals = super().propose(view, n, budgets, rng)
+        if not (self.min_limit and view.ok):
+            return proposals
+        best = min(view.ok, key=lambda trial: (trial.values["error"], trial.values["seconds"]))
+        return [replace(each, time_limit=max(PATIENCE * best.duration, self.min_limit)) for each in proposals]
 
 
 def tuned(objective, space, budget: Budget, batch_size: int, initial, journal: Path, seed: int, workers):
     """Without `initial` configurations, the first batch is space-filling."""
     objectives = {"error": "min", "seconds": mbmo.Objective("min", log=True)}
-    study = mbmo.Study(
-        space,
-        objectives,
-        method="parego",
-        storage=journal,
-        seed=seed,
-        initial=initial,
-        initial_size=len(initial or ()) + batch_size,
-        check_noise=False,
-    )
+    strategy = Impatient(mbmo.ParEGO(), initial_size=len(initial or ()) + batch_size, check_noise=False)
     if budget.seconds == budget.trial_timeout:
-        study.pruner = Impatience(study, MIN_SHARE * budget.trial_timeout)
+        strategy.min_limit = MIN_SHARE * budget.trial_timeout
+    study = mbmo.Study(space, objectives, storage=journal, seed=seed, initial=initial, strategy=strategy)
     mbmo.run(
         study,
         objective,

@@ -12,7 +12,7 @@ from mbmo.tasks.training import Trained, all_rows, expected_seconds, measured_ro
 from mbmo.trials import Trial
 
 if TYPE_CHECKING:
-    from mbmo.tasks.search import TaskStudy
+    from mbmo.study import Study
     from mbmo.tasks.task import Task
 
 MAX_ROWS = 8
@@ -21,8 +21,8 @@ MIN_SAVING = 1.5  # times as cheap as the row above
 CLEARLY = 2.0  # standard errors, for the best of many models to have beaten the baseline
 
 
-def print_task_front(study: "TaskStudy", folder: Path | None, as_json: bool) -> None:
-    task, front = study.task, study.front
+def print_task_front(study: "Study", task: "Task", folder: Path | None, as_json: bool) -> None:
+    front = study.front
     metric, cost = task.metric, task.cost
     guess, baseline, test_baseline = task.baseline()
     is_useful = (

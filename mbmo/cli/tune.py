@@ -86,7 +86,7 @@ def tune(
     from mbmo.tasks.metrics import named_metric
     from mbmo.tasks.origin import Origin
     from mbmo.tasks.resuming import Request, open_study
-    from mbmo.tasks.search import run_task
+    from mbmo.tasks.search import run_task, task_of
     from mbmo.tuning import Plan
 
     if out:
@@ -113,11 +113,11 @@ def tune(
     print(dataset.describe(), file=sys.stderr)
     with named_as_options():
         study = open_study(request, dataset, origin, out)
-    print(study.task.split.describe(), file=sys.stderr)
+    print(task_of(study).split.describe(), file=sys.stderr)
     advice = "no trial gave a result; try a larger --time-budget or --trial-timeout"
     with searching(study, TaskFolder(study, out) if out else None, json, advice):
-        run_task(study, plan, workers=pool, progress=True)
-        print_task_front(study, out, json)
+        run_task(study, plan, workers=pool, progress=True, folder=out)
+        print_task_front(study, task_of(study), out, json)
 
 
 def _names(lists: list[str] | None) -> tuple[str, ...]:

@@ -23,7 +23,7 @@ from mbmo.tasks.deadline import Deadline
 from mbmo.tasks.folder import front_table
 from mbmo.tasks.resuming import Request, open_study
 from mbmo.tasks.scorers import as_metric
-from mbmo.tasks.search import run_task
+from mbmo.tasks.search import run_task, task_of
 from mbmo.tasks.training import train
 from mbmo.trials import Trial
 from mbmo.tuning import INTERRUPTED, Plan
@@ -92,7 +92,7 @@ class TunedModel(BaseEstimator):
         labels = dataset.labels if classes is None else y
         metric = None if self.metric is None else as_metric(self.metric, labels, classes, dataset.weights)
         study = open_study(Request(solvers, metric, cost, seed), dataset)
-        task, spent = study.task, time.monotonic() - began
+        task, spent = task_of(study), time.monotonic() - began
         compile_once(task)  # which happens once per installation, and counts towards no budget
         # On more rows, a model that was picked for being cheap would no longer be so.
         deadline = Deadline(task, plan.seconds, spent, self._pick, wants_all_rows=self.within is None)
@@ -106,7 +106,7 @@ class TunedModel(BaseEstimator):
         if remark := trained.refusal or shortfall:
             warnings.warn(remark, stacklevel=3)
         self.best_estimator_, self.training_rows_ = trained.model, trained.rows
-        self.study_, self.front_ = study.without_data(), front_table(study)
+        self.study_, self.front_ = study.without_strategy(), front_table(study)
         validate_data(self, X, skip_check_array=True)
         return self
 

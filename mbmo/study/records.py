@@ -104,7 +104,7 @@ class Records(Results):
         """
         trial = self._own(trial)
         require(trial.state == State.OK, "the state of a trial to repeat", "'ok'", trial.state)
-        require(not trial.curve, "a trial to repeat", "one without reports", trial)
+        require(trial.step is None, "a trial to repeat", "one without reports", trial)
         ending = endings.ending(
             values if isinstance(values, Outcome) else Outcome(State.OK, values), self.goals
         )

@@ -16,8 +16,8 @@ from mbmo.search import Budgets, ModelSearch, Proposal, Strategy, Verdict
 from mbmo.space import Allowed, Predicate, Space
 from mbmo.study import endings
 from mbmo.study.baselines import Initial, baselines_of
-from mbmo.study.pruner import Pruner
 from mbmo.study.records import Records, Values
+from mbmo.study.results import Results
 from mbmo.study.waiting import Waiting
 from mbmo.study.warm_start import WarmStart, earlier_studies
 from mbmo.trials import Bounds, Definition, Goals, Ledger, Objective, Outcome, State, Training, Trial
@@ -63,9 +63,6 @@ class Study(Records):
     {'n': 3}
     """
 
-    has_baselines = True
-    pruner: Pruner | None = None
-
     def __init__(
         self,
         space: Mapping[str, Any],
@@ -98,9 +95,8 @@ class Study(Records):
         definition = Definition(Space(space), Goals(objectives, constraints), fingerprint or {}, training)
         method = as_method(method, len(objectives))
         region = None if allowed is None else Allowed(definition.space, allowed)
-        baselines = (
-            baselines_of(definition.space, initial, region) if self.has_baselines and not strategy else []
-        )
+        # With a strategy of its own, a default only says what a parameter was before it was added.
+        baselines = [] if strategy and not initial else baselines_of(definition.space, initial, region)
         earlier = earlier_studies(warm_start, definition, storage)
         if storage is None:
             ledger = Ledger(definition, chosen_seed)
@@ -121,6 +117,10 @@ class Study(Records):
     @property
     def strategy(self) -> Strategy:
         return self._strategy
+
+    def without_strategy(self) -> Results:
+        """The results alone, for when the strategy holds data that are not to be pickled with them."""
+        return Results(self._ledger)
 
     @property
     def method(self) -> Method:
@@ -170,13 +170,13 @@ class Study(Records):
         budgets = self._budgets = Budgets(evaluations_left, seconds_left, time_limit)
         self._asked_at = self.clock
         if evaluations_left == 0 and self.resumable:
-            return self.start_new(n, budgets, only_paused=True)
+            return self._start_new(n, budgets, only_paused=True)
         trials: list[Trial] = []
         while len(trials) < n and (trial := self._waiting.start()):
             trials.append(trial)
-        return trials + self.start_new(n - len(trials), budgets)
+        return trials + self._start_new(n - len(trials), budgets)
 
-    def start_new(self, n: int, budgets: Budgets, only_paused: bool = False) -> list[Trial]:
+    def _start_new(self, n: int, budgets: Budgets, only_paused: bool = False) -> list[Trial]:
         ledger = self._ledger
         # Seeded by position, so that a resumed study does not draw its earlier numbers again.
         rng = np.random.default_rng([ledger.seed, 1, len(ledger.trials)])
@@ -206,8 +206,6 @@ class Study(Records):
             If the trial is not running, the step is below the last one, or a value is no number.
         """
         trial = self._own(trial)
-        if self.pruner and self.pruner.intercept(trial, values):
-            return
         require(trial.state == State.RUNNING, "the state of a trial that reports", "'running'", trial.state)
         step = int(step) if is_number(step) and step == int(step) else step
         last = trial.curve.steps[-1] if trial.curve else -1
@@ -237,8 +235,6 @@ class Study(Records):
             True if it has reached `max_steps`, if further steps are not worth their time, or if it has ended.
         """
         trial = self._own(trial)
-        if self.pruner:
-            return trial.state != State.RUNNING or self.pruner.should_stop(trial)
         training, step = self._ledger.training, trial.curve.steps[-1] if trial.curve else -1
         if (
             trial.state != State.RUNNING
@@ -300,10 +296,6 @@ class Study(Records):
         trial = self._own(trial)
         if trial.state in TRAINED:
             raise InputError(f"trial {trial.number} has a result already; study.repeat records another")
-        if self.pruner:
-            outcome = self.pruner.conclude(trial, outcome)
-            if self.pruner.has_stopped(trial, outcome):
-                self._verdicts[trial.number] = Verdict.PAUSE
         if trial.state != State.RUNNING and trial.number not in self._ledger.to_retry:
             logger.warning(
                 "trial %d was given up as %s, so its late result is ignored", trial.number, trial.state

@@ -32,7 +32,7 @@ def warm_up(task: Task, solver: str, thoroughly: bool = False) -> None:
     if solver == "boosting":
         load_lightgbm()
     params = {name: SETTINGS[name].usual for name in LEARNERS[solver].settings}
-    model = task.estimator(params | {"solver": solver, "max_epochs": 2}, steps=2)
+    model = task.estimator(params | {"solver": solver}, steps=2)
     if thoroughly and hasattr(model, "warm_up"):
         model.warm_up()
     y = np.arange(WARM_UP_ROWS) % 3

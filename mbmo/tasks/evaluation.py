@@ -1,21 +1,29 @@
-"""The objective: train on each fold, and stop validating once the model is clearly dominated."""
+"""The objective of a task: it cross-validates a configuration, and tests it unless the study finds it beaten."""
 
 import math
+import pickle
 import time
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from mbmo.arrays import Indices
+from mbmo.arrays import Array, Indices
+from mbmo.files import write_whole
 from mbmo.space import Params
 from mbmo.tasks.compiling import Warmer
 from mbmo.tasks.costs import PREDICTED_ROWS, TRAINING_TIME
-from mbmo.tasks.metrics import Score
+from mbmo.tasks.cross_validation import Report, cross_validate
+from mbmo.tasks.folder import COMPLETE, PAUSES
+from mbmo.tasks.learners import LEARNERS
+from mbmo.tasks.metrics import THRESHOLD, Score
 from mbmo.tasks.pipeline import CostMeter
-from mbmo.tasks.stages import Meter, staged_outputs, stages
+from mbmo.tasks.split import Fold
+from mbmo.tasks.stages import Growth, Meter, growth_of, staged_outputs
 from mbmo.tasks.task import Task, fit
-from mbmo.tasks.testing import Thresholds, tested
-from mbmo.tasks.trees import Staged
+from mbmo.tasks.testing import tested, tested_in_stages
 from mbmo.workers import LiveTrial
 
 MAX_BYTES = 5e8  # of a trial's forests, after which they grow no further
@@ -24,113 +32,151 @@ FIRST_ROWS, ROW_GROWTH = 1000, 4  # of the validation rows that are predicted at
 MIN_SAVING = 0.01  # seconds, for a question to the driver to be worth it
 PATIENCE = 1.7  # times the step of the last progress
 MIN_PROGRESS = 0.05  # standard errors
+SO_FAR = "_so_far"  # ends an objective's name in a report on some validation rows, which is no result
 
 
-class Interim(NamedTuple):
-    """A report that is no result. It asks whether to stop, because the model is clearly off the front."""
+@dataclass
+class Checkpoint:
+    """A training in stages. It has a model for each fold, and then the one to measure if there is one."""
 
-    values: dict[str, float] | None  # on the rows so far, or None for the steps that have been reported
-    is_complete: bool  # only the test rows are left
+    growths: list[Growth]
+    meter: Meter
+    scores: dict[int, Score] = field(default_factory=dict)  # by step
+    pauses: list[int] = field(default_factory=list)
 
 
 class Evaluation:
-    """A picklable objective for a `TaskStudy`."""
+    """A picklable objective. The step of a report counts trees or epochs, or else the rows validated so far.
+
+    A paused trial is kept in the folder `checkpoints`. A worker that does not find it there trains it again.
+    """
 
     waits_for_verdicts = True
 
-    def __init__(self, task: Task, is_timed: bool = True) -> None:
-        self._task, self._cost_meter, self._warmer = task, CostMeter(task), Warmer(task, ahead=is_timed)
+    def __init__(self, task: Task, checkpoints: Path, is_timed: bool = True) -> None:
+        self._task, self._cost_meter, self._checkpoints = task, CostMeter(task), checkpoints
+        self._warmer = Warmer(task, ahead=is_timed)
+        # The size and the speed of a fold's model are not those of the one that would be saved.
+        self._measures_another = len(task.split.folds) > 1 and task.cost != TRAINING_TIME
 
     def prepare(self) -> None:
         self._warmer.prepare()
 
     def __call__(self, params: Params, trial: LiveTrial) -> dict[str, Any]:
         self._warmer.warm(params["solver"])
-        is_staged = isinstance(self._task.estimator(params), Staged)
+        is_staged = LEARNERS[params["solver"]].family.is_staged
         return self._in_stages(params, trial) if is_staged else self._at_once(params, trial)
 
     def _at_once(self, params: Params, trial: LiveTrial) -> dict[str, Any]:
-        task, meter, folds = self._task, Meter(), self._task.split.folds
-        y, outputs, rows = task.split.validation_y, [], task.encoded(params)
-        if whole := self._model_to_measure(params):
+        task, meter, folds, rows = (
+            self._task,
+            Meter(),
+            self._task.split.folds,
+            len(self._task.split.validation_y),
+        )
+        whole = task.estimator(params) if len(folds) == 1 or self._measures_another else None
+        if self._measures_another:
             fit(whole, *task.training_data(params, task.split.training))
-        for fold in folds:
-            model = task.estimator(params)
+        values: dict[str, Any] = {}
+
+        def outputs(fold: Fold) -> Iterator[Array]:
+            model = whole if len(folds) == 1 else task.estimator(params)
             meter.fit_seconds += fit(model, *task.training_data(params, fold.training))
             meter.models += 1
-            whole = whole if len(folds) > 1 else model
             for piece in _pieces(fold.validation):
-                X, began = rows.take(piece), time.process_time()
-                outputs.append(task.problem.outputs(model, task.problem.predictions(model, X), params))
+                X, began = task.encoded(params).take(piece), time.process_time()
+                predictions = task.problem.predictions(model, X)
                 meter.predict_seconds += time.process_time() - began
                 meter.predicted_rows += len(piece)
-                fits_left = len(folds) / meter.models - 1
-                saving = fits_left * meter.fit_seconds + (len(y) - meter.predicted_rows) * meter.per_row
-                is_complete = meter.predicted_rows == len(y)
-                if is_complete or saving > max(MIN_SAVING, meter.fit_seconds / 2):
-                    score = task.validate(np.concatenate(outputs))
-                    values = self._values(params, score, meter, whole)
-                    trial.report(0, Interim(values, is_complete))
-                    if trial.should_stop():
-                        return values
-        return values | self._tested(params, meter, {None: score.threshold}, whole)
+                yield task.problem.outputs(model, predictions, params)
+
+        def summarise(pieces: Sequence[Array]) -> Report | None:
+            rows_left, fits_left = rows - meter.predicted_rows, len(folds) / meter.models - 1
+            saving = fits_left * meter.fit_seconds + rows_left * meter.per_row
+            if rows_left and saving <= max(MIN_SAVING, meter.fit_seconds / 2):
+                return None
+            values.update(self._values(params, task.validate(np.concatenate(pieces)), meter, whole))
+            reported = {name + SO_FAR * (name in task.objectives): v for name, v in values.items()}
+            return Report(
+                meter.predicted_rows, reported | ({} if rows_left else {COMPLETE: True}), meter.per_model
+            )
+
+        _, is_beaten = cross_validate([*map(outputs, folds)], False, summarise, trial)
+        if is_beaten or not self._is_quick_to_test(meter):
+            return values
+        return values | tested(task, params, values.get(THRESHOLD), whole)
 
     def _in_stages(self, params: Params, trial: LiveTrial) -> dict[str, Any]:
-        task, folds, rows = self._task, self._task.split.folds, self._task.encoded(params)
-        thresholds: dict[int | None, float | None] = {}
-        meter = Meter(len(folds), predicted_rows=len(task.split.validation_y))
-        models = [task.estimator(params) for _ in folds]
+        task, folds, path = self._task, self._task.split.folds, self._checkpoints / f"{trial.number}.pickle"
+        if self._measures_another:
+            folds = [*folds, Fold(task.split.training, np.arange(1))]
+        if trial.resume_step and path.is_file():
+            state: Checkpoint = pickle.loads(path.read_bytes())
+            state.pauses.append(max(state.scores))
+            for growth in state.growths:
+                growth.model.pauses = tuple(state.pauses)
+        else:
+            meter = Meter(len(task.split.folds), predicted_rows=len(task.split.validation_y))
+            state = Checkpoint([growth_of(task, params) for _ in folds], meter)
+        meter, scores, last = state.meter, state.scores, state.growths[-1]
+        meters = [meter] * meter.models + [Meter()]
         curves = [
-            staged_outputs(task, params, model, rows.take(fold.validation), meter, fold.training)
-            for model, fold in zip(models, folds, strict=True)
-        ]
-        if whole := self._model_to_measure(params):
-            curves.append(
-                staged_outputs(task, params, whole, rows.take(np.arange(1)), Meter(), task.split.training)
+            staged_outputs(
+                task, params, growth, task.encoded(params).take(fold.validation), own, fold.training
             )
-        first, lowest, best_step, progress = models[0], math.inf, 0, 0
-        whole = whole if len(folds) > 1 else first
-        for step, *outputs in zip(stages(first.max_steps), *curves, strict=False):
-            score = task.validate(np.concatenate(outputs[: len(folds)]))
-            thresholds[step] = score.threshold
-            trial.report(step, self._values(params, score, meter, whole), meter.fit_seconds / len(folds))
-            if (loss := task.metric.loss(score.value)) < lowest:
-                progress = step if loss < lowest - MIN_PROGRESS * score.standard_error else progress
-                lowest, best_step = loss, step
-            has_stalled = step >= max(first.min_steps, PATIENCE * progress)
-            wants_rows = params.get("share", 1) < 1 and step >= first.usual_steps
-            if has_stalled or wants_rows or len(folds) * first.nbytes > MAX_BYTES:
-                trial.report(step, Interim(None, is_complete=True))
-                if trial.should_stop():
-                    return {}
-                break
-            if trial.should_stop():
-                break
-        return self._tested(
-            params, meter, {s: t for s, t in thresholds.items() if s and s <= best_step}, whole
+            for growth, fold, own in zip(state.growths, folds, meters, strict=False)
+        ]
+
+        def summarise(outputs: Sequence[Array]) -> Report:
+            score = scores[last.step] = task.validate(np.concatenate(outputs[: meter.models]))
+            is_complete = self._is_complete(params, state)
+            marks = {name: mark for name, mark in ((COMPLETE, is_complete), (PAUSES, state.pauses)) if mark}
+            return Report(
+                last.step,
+                self._values(params, score, meter, last.model) | marks,
+                meter.per_model,
+                is_complete,
+            )
+
+        _, is_stopped = cross_validate(curves, True, summarise, trial)
+        if not self._is_complete(params, state) and trial.resumable and task.can_pause(params):
+            write_whole(path, pickle.dumps(state))
+        elif is_stopped and self._is_complete(params, state):
+            return {}
+        if not self._is_quick_to_test(meter):
+            return {}
+        best_step = min(scores, key=lambda step: task.metric.loss(scores[step].value))
+        thresholds = {step: score.threshold for step, score in scores.items() if step <= best_step}
+        is_whole = len(folds) == 1 or self._measures_another
+        return tested_in_stages(
+            task, params, thresholds, last if is_whole else growth_of(task, params, state.pauses)
         )
 
-    def _model_to_measure(self, params: Params) -> Any:
-        """The size and the speed of a fold's model are not those of the one that would be saved."""
-        task = self._task
-        return task.estimator(params) if len(task.split.folds) > 1 and task.cost != TRAINING_TIME else None
+    def _is_complete(self, params: Params, state: Checkpoint) -> bool:
+        """Whether the training has stalled, is too large, or would gain more from rows than from steps."""
+        first, lowest, progress = state.growths[0], math.inf, 0
+        for step, score in state.scores.items():
+            loss = self._task.metric.loss(score.value)
+            progress = step if loss < lowest - MIN_PROGRESS * score.standard_error else progress
+            lowest = min(loss, lowest)
+        last_step = first.usual_steps if params.get("share", 1) < 1 else math.inf
+        is_large = len(state.growths) * getattr(first.model, "nbytes", 0) > MAX_BYTES
+        return is_large or first.step >= min(
+            max(first.min_steps, PATIENCE * progress), last_step, first.max_steps
+        )
 
     def _values(self, params: Params, score: Score, meter: Meter, whole: Any) -> dict[str, float]:
-        times = {
-            "seconds": meter.fit_seconds / meter.models,
-            "predict_seconds": PREDICTED_ROWS * meter.per_row,
-        }
+        times = {"seconds": meter.per_model, "predict_seconds": PREDICTED_ROWS * meter.per_row}
         return (
             self._task.metric.reported(score)
             | times
             | self._cost_meter.measure(params, whole, score.threshold)
         )
 
-    def _tested(self, params: Params, meter: Meter, thresholds: Thresholds, whole: Any) -> dict[str, Any]:
+    def _is_quick_to_test(self, meter: Meter) -> bool:
         """A test that would take far longer than the trial waits until the final front is known."""
         seconds = meter.per_row * len(self._task.split.test.y)
-        is_quick = seconds <= MAX_TEST_FACTOR * (meter.fit_seconds + meter.predict_seconds) + MIN_SAVING
-        return tested(self._task, params, thresholds, whole) if is_quick else {}
+        return seconds <= MAX_TEST_FACTOR * (meter.fit_seconds + meter.predict_seconds) + MIN_SAVING
 
 
 def _pieces(rows: Indices) -> list[Indices]:

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 BASELINE = "baseline.json"
 TEST_BY_STEP = "test_by_step"  # an extra of a trial that has reported its steps
+COMPLETE = "complete"  # in a trial's last report, unless it was cut short
+PAUSES = "pauses"  # in the reports of a resumed trial: the steps at which it was paused
 
 
 def is_of_a_task(results: Results) -> bool:
@@ -21,7 +23,7 @@ def is_of_a_task(results: Results) -> bool:
 
 def extras_of(trial: Trial, metric: str) -> dict[str, Any]:
     """With the test score at the trial's step, if it is known."""
-    extras = dict(trial.extras)
+    extras = {name: value for name, value in trial.extras.items() if name not in (COMPLETE, PAUSES)}
     score = extras.pop(TEST_BY_STEP, {}).get(str(trial.step))
     return extras if score is None else extras | {f"test_{metric}": score}
 
@@ -55,4 +57,6 @@ def front_table(results: Results) -> "pd.DataFrame":
 
 def _table(results: Results, trials: list[Trial]) -> "pd.DataFrame":
     table = results.to_frame(trials).rename(columns={"param_solver": "solver"})
-    return table.drop(columns=[f"test_{results.goals.main}", TEST_BY_STEP], errors="ignore")
+    if "step" in table:  # the reports of a model without steps count validation rows
+        table["last_step"] = table["last_step"].where(table["step"].notna())
+    return table.drop(columns=[f"test_{results.goals.main}", TEST_BY_STEP, COMPLETE, PAUSES], errors="ignore")

@@ -67,11 +67,21 @@ BOOSTING = Family(
         {"leaves": 8, "column_share": 0.4, "bins": 1023},
     ),
     is_trees=True,
+    is_staged=True,
+    can_pause=True,
 )
-FOREST = Family("forest", 0.3, 0.5, 0.008, ({"random_splits": True, "column_power": 0.75}, {}), is_trees=True)
+FOREST = Family(
+    "forest",
+    0.3,
+    0.5,
+    0.008,
+    ({"random_splits": True, "column_power": 0.75}, {}),
+    is_trees=True,
+    is_staged=True,
+)
 LINEAR = Family("linear", 0.15, 0.3, 0.003, ({}, {"penalty": 10.0}))
 KERNEL = Family("kernel", 0.8, 1.5, 0.004, ({}, {"gamma": 6.0}, {"gamma": 0.2}, {"gamma": 30.0, "C": 32.0}))
-NETWORK = Family("network", 0.25, 1.0, 0.005)
+NETWORK = Family("network", 0.25, 1.0, 0.005, is_staged=True, can_pause=True)
 
 
 def _renaming(**names: str) -> Callable[[Params], Params]:
@@ -153,11 +163,15 @@ LEARNERS: Mapping[str, Learner] = {
         _svm("cells", "CellSVM", "tol", "cell_size", regressor="CellSVMRegressor", time_power=1.1),
         _svm("smo", "SMO", "tol", regressor="SMORegressor"),
         _svm("libsvm", "LibSVM", "tol", weights=False, extra="libsvm"),
-        _svm("lasvm", "LASVM", "tol", "epochs"),
-        _svm("cvm", "CVM", "ball_tol", weights=False, arguments=_renaming(ball_tol="tol")),
-        _svm("bvm", "BVM", "ball_tol", weights=False, arguments=_renaming(ball_tol="tol")),
-        _svm("svmperf", "SVMPerf", "tol", "basis_size", time_power=1.1),
-        _svm("llsvm", "LLSVM", "rank", time_power=1.1),
+        _svm("lasvm", "LASVM", "tol", "epochs", pair_seconds=0.001),
+        _svm(
+            "cvm", "CVM", "ball_tol", weights=False, pair_seconds=0.008, arguments=_renaming(ball_tol="tol")
+        ),
+        _svm(
+            "bvm", "BVM", "ball_tol", weights=False, pair_seconds=0.0015, arguments=_renaming(ball_tol="tol")
+        ),
+        _svm("svmperf", "SVMPerf", "tol", "basis_size", time_power=1.1, pair_seconds=0.03),
+        _svm("llsvm", "LLSVM", "rank", time_power=1.1, pair_seconds=0.001),
         Learner(
             "klr",
             KERNEL,
@@ -172,6 +186,7 @@ LEARNERS: Mapping[str, Learner] = {
             ("layers", "units", *_DESCENT),
             "mbmo_solvers:NeuralNetwork",
             weights=False,
+            fixed={"max_epochs": 2000},  # its epochs are steps, and it stops when they gain nothing
             arguments=_descent_arguments,
         ),
     ]

@@ -34,6 +34,8 @@ class Family:
     first_share: float  # of the time budget, that each of its first trials may take
     starts: Sequence[Params] = ({},)  # the first trials, as changes to the usual values
     is_trees: bool = False
+    is_staged: bool = False  # its models grow step by step, and each stage is a result
+    can_pause: bool = False
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ class Learner:
     probabilities: bool = True  # or else only by calibration, which takes five more fits
     weights: bool = True
     time_power: float = 1.0  # a fit's time grows about with this power of the rows
+    pair_seconds: float = 0.0  # that a fit takes at least for each pair of classes
+    fixed: Params = field(default_factory=dict)  # settings that the search does not vary
     arguments: Callable[[Params], Params] = field(default=dict)  # the estimator's, from the settings
     regressor_arguments: Callable[[Params], Params] | None = None  # if they are not the same
     is_svm: bool = False

@@ -13,7 +13,7 @@ from mbmo.errors import InputError
 from mbmo.files import write_whole
 from mbmo.folder import FILES, JOURNAL
 from mbmo.space import Predicate
-from mbmo.study import Results, load, stored_results
+from mbmo.study import Results, Study, load, stored_results
 from mbmo.tasks.costs import COSTS, TRAINING_TIME, Cost
 from mbmo.tasks.data import Dataset
 from mbmo.tasks.folder import BASELINE, is_of_a_task
@@ -23,7 +23,7 @@ from mbmo.tasks.origin import FILE as ORIGIN
 from mbmo.tasks.origin import Origin
 from mbmo.tasks.problems import problem_of
 from mbmo.tasks.records import Learner
-from mbmo.tasks.search import TaskStudy
+from mbmo.tasks.search import task_study
 from mbmo.tasks.split import Split
 from mbmo.tasks.task import Task
 
@@ -46,7 +46,7 @@ class Request:
 
 def open_study(
     request: Request, dataset: Dataset, origin: Origin | None = None, folder: Path | None = None
-) -> TaskStudy:
+) -> Study:
     """New or resumed. Without a folder nothing is stored."""
     stored = stored_results(folder / JOURNAL) if folder else None
     if stored and not is_of_a_task(stored):
@@ -67,12 +67,11 @@ def open_study(
     elif stored:
         searched = _searched(stored)
         absent = [learner for learner in searched if not learner.is_installed]
-        # A journal's space cannot lose a choice. Only the default method keeps to the task's learners by itself.
-        kept = [*task.learners, *(searched if request.method == "ehvi" else absent)]
+        kept = [*task.learners, *searched]  # a journal's space cannot lose a choice
         space = task.space_of([learner for learner in LEARNERS.values() if learner in kept])
         allowed = _forbidding(absent) if absent else None
     storage, fingerprint = folder and folder / JOURNAL, _fingerprint(dataset, request.seed, version)
-    study = TaskStudy(
+    study = task_study(
         task, request.method, earlier, space, storage=storage, fingerprint=fingerprint, allowed=allowed
     )
     if folder and origin:

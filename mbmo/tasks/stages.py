@@ -1,16 +1,21 @@
-"""Growing a tree ensemble stage by stage, with its outputs and its costs so far."""
+"""Training a tree ensemble or a network stage by stage, with its outputs and its costs so far."""
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from mbmo.arrays import Array, Indices
 from mbmo.space import Params
+from mbmo.tasks.learners import LEARNERS
 from mbmo.tasks.task import Task
-from mbmo.tasks.trees import Staged
 from mbmo.workers import timed
+
+USUAL_EPOCHS = 27
 
 
 @dataclass
@@ -23,6 +28,10 @@ class Meter:
     predicted_rows: int = 0
 
     @property
+    def per_model(self) -> float:
+        return self.fit_seconds / self.models
+
+    @property
     def per_row(self) -> float:
         return max(self.predict_seconds, 1e-7) / self.predicted_rows
 
@@ -32,29 +41,85 @@ def next_stage(step: int) -> int:
     return math.ceil(step * (1.45 if step < 64 else 1.2))
 
 
-def stages(last: int) -> Iterator[int]:
-    step = 2
-    while step < last:
-        yield step
-        step = next_stage(step)
-    yield last
+class Growth:
+    """A tree ensemble in training. Between two stages it can be pickled, and carried on later.
+
+    Before `min_steps`, a lack of progress says nothing. Beyond `usual_steps`, more rows are a better use of the
+    time, as long as there are more.
+    """
+
+    first_step = 2
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+        self.min_steps, self.usual_steps, self.max_steps = self._lengths()
+        self.rewind()
+
+    def _lengths(self) -> tuple[float, float, int]:
+        return self.model.min_steps, self.model.usual_steps, self.model.max_steps
+
+    def rewind(self) -> None:
+        """Start the predictions again from the first stage, for other rows."""
+        self.step = 0
+        self._total: Any = 0
+
+    def stages(self) -> Iterator[int]:
+        """Those that it has yet to predict."""
+        step = self.step
+        while step < self.max_steps:
+            yield (step := min(max(next_stage(step), self.first_step), self.max_steps))
+
+    def grow(self, X: Any, y: Array, weights: Array | None, stages: Iterable[int]) -> Iterator[int]:
+        yield from self.model.grow(X, y, stages, weights, self.step)
+
+    def predictions(self, X: Any, step: int) -> Array:
+        """At a step that the model has reached. The last call, at `self.step`, had the same rows."""
+        self._total = self._total + self.model.terms(X, self.step, step)
+        return np.asarray(self.model.predictions(self._total, step))
+
+
+class NetworkGrowth(Growth):
+    """A network in training, whose steps are epochs."""
+
+    first_step = 8
+
+    def __init__(self, model: Any) -> None:
+        from mbmo_solvers.descent.training import Checkpoint
+
+        super().__init__(model)
+        self._checkpoint, self._models = Checkpoint(), dict[int, Any]()
+
+    def _lengths(self) -> tuple[float, float, int]:
+        return USUAL_EPOCHS, USUAL_EPOCHS, self.model.max_epochs
+
+    def grow(self, X: Any, y: Array, weights: Array | None, stages: Iterable[int]) -> Iterator[int]:
+        for step in stages:
+            self._models[step] = copy(
+                self.model.set_params(max_epochs=step)._fit_from(self._checkpoint, X, y)
+            )
+            yield step
+
+    def predictions(self, X: Any, step: int) -> Array:
+        return np.asarray(self._models[step].predict_proba(X))
+
+
+def growth_of(task: Task, params: Params, pauses: Sequence[int] = ()) -> Growth:
+    kind = Growth if LEARNERS[params["solver"]].family.is_trees else NetworkGrowth
+    return kind(task.estimator(params, pauses=pauses))
 
 
 def staged_outputs(
-    task: Task, params: Params, model: Staged, X: Any, meter: Meter, training: Indices | None = None
+    task: Task, params: Params, growth: Growth, X: Any, meter: Meter, training: Indices | None = None
 ) -> Iterator[Array]:
-    """The outputs for X at each stage. With `training` rows, the model grows on the way."""
-    steps = stages(model.max_steps)
+    """The outputs for X at each further stage. With `training` rows, the model grows on the way."""
+    steps = growth.stages()
     if training is not None:
-        features, targets, weights = task.training_data(params, training)
-        steps = model.grow(features, targets, steps, weights)
-    total: Any = 0
-    done = 0
-    while done < model.max_steps:
+        steps = growth.grow(*task.training_data(params, training), steps)
+    while growth.step < growth.max_steps:
         with timed() as timer:
             step = next(steps)
         began = time.process_time()
-        total, done = total + model.terms(X, done, step), step
+        predictions, growth.step = growth.predictions(X, step), step
         meter.predict_seconds += time.process_time() - began
         meter.fit_seconds += timer.seconds
-        yield task.problem.outputs(model, model.predictions(total, step), params)
+        yield task.problem.outputs(growth.model, predictions, params)

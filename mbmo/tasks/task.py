@@ -1,6 +1,7 @@
 """A problem with its learners, metric and cost: the space, and how a configuration becomes a model."""
 
 import inspect
+import math
 import warnings
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -27,10 +28,11 @@ from mbmo.trials import Objective
 from mbmo.workers import timed
 
 MIN_ROWS = 200  # of a fit
+MAX_PAIRS_SECONDS = 0.3  # for all pairs of classes: a solver that needs more is searched only if it is named
 
 
 class Task:
-    """Without `solvers`, it has all installed learners that suit the problem and the metric.
+    """Without `solvers`, it has all installed learners that suit the problem, its classes and the metric.
 
     Without `subsample` every fit takes all rows. Without `preparing`, columns are scaled by their range, and
     neither weights nor the target's scale are searched.
@@ -72,7 +74,7 @@ class Task:
         for name, setting in SETTINGS.items():
             add(name, setting.parameter, [o for o in learners if name in self._settings_of(o)])
         if self.min_rows < self.rows:
-            space["share"] = Real(self.min_rows / self.rows, 1, log=True)
+            space["share"] = Real(self.min_rows / self.rows, 1, log=True, fidelity=True)
         if not self._preparing:
             return space
         # The defaults are what the trials of a study without these parameters had.
@@ -112,18 +114,24 @@ class Task:
         weights = None if weights is None else weights / weights.mean()
         return part.X, self.problem.targets(part.y, params), weights
 
-    def estimator(self, params: Params, steps: int | None = None, calibrated: bool = False) -> Any:
-        """Unfitted. `steps` is for a learner that grows in stages."""
+    def estimator(
+        self, params: Params, steps: int | None = None, calibrated: bool = False, pauses: Sequence[int] = ()
+    ) -> Any:
+        """Unfitted. `steps` and `pauses` are for a learner that grows in stages."""
         learner = LEARNERS[params["solver"]]
         kind = learner.estimator(self.is_regression)
         settings = {name: params[name] for name in self._settings_of(learner) if name in params}
         # These go only to estimators that take them. A setting that it does not take is an error.
         offered = {"random_state": self.seed, "categories": len(category_columns(self.split.X))}
-        offered |= {"steps": steps} if steps else {}
+        offered |= {"pauses": tuple(pauses)} | ({"steps": steps, "max_epochs": steps} if steps else {})
         offered |= {"probability": True} if calibrated or self.calibrates else {}
         taken = inspect.signature(kind).parameters
         accepted = {name: value for name, value in offered.items() if name in taken}
-        return kind(**learner.arguments_for(settings, self.is_regression), **accepted)
+        return kind(**learner.arguments_for(settings, self.is_regression) | accepted)
+
+    def can_pause(self, params: Params) -> bool:
+        """On a share of the rows, more rows are a better use of the time than more steps."""
+        return LEARNERS[params["solver"]].family.can_pause and params.get("share", 1) == 1
 
     def validate(self, outputs: Array) -> Score:
         """From the outputs for the first validation rows, fold after fold."""
@@ -162,6 +170,8 @@ class Task:
         weighing = [learner for learner in able if learner.weights or self.split.weights is None]
         if solvers is None:
             suited = [learner for learner in able if learner.probabilities or not self.calibrates]
+            pairs = math.comb(len(self.problem.classes), 2)
+            suited = [learner for learner in suited if pairs * learner.pair_seconds < MAX_PAIRS_SECONDS]
             return [learner for learner in suited if learner.is_installed and learner in weighing]
         named = {name.strip().lower() for name in solvers}
         if unable := [name for name, learner in LEARNERS.items() if name in named and learner not in able]:

@@ -6,34 +6,37 @@ from typing import Any
 from mbmo.space import Params
 from mbmo.study import Study
 from mbmo.tasks.compiling import warm_up
-from mbmo.tasks.folder import TEST_BY_STEP, extras_of
+from mbmo.tasks.folder import PAUSES, TEST_BY_STEP, extras_of
 from mbmo.tasks.metrics import THRESHOLD
-from mbmo.tasks.stages import Meter, staged_outputs, stages
+from mbmo.tasks.stages import Growth, Meter, growth_of, staged_outputs
 from mbmo.tasks.task import Task, fit
+from mbmo.trials import Trial
 
 logger = logging.getLogger("mbmo")
 
 MAX_REFIT_SHARE, MAX_REFIT_SECONDS = 0.25, 5.0  # for all tests after a run: the larger of these, of its time
 
-Thresholds = dict[int | None, float | None]  # by step, up to the last one to test; without steps, under None
 
-
-def tested(task: Task, params: Params, thresholds: Thresholds, model: Any = None) -> dict[str, Any]:
+def tested(task: Task, params: Params, threshold: float | None, model: Any = None) -> dict[str, Any]:
     """A trial's extras. `model` is the one of all its training rows; without it, that is trained here."""
-    test, training = task.encoded(params).test, task.split.training if model is None else None
-    model = task.estimator(params) if model is None else model
-    if None not in thresholds:
-        last_step = max(step or 0 for step in thresholds)
-        curve = zip(
-            stages(last_step), staged_outputs(task, params, model, test.X, Meter(), training), strict=False
-        )
-        scores = {
-            str(s): task.metric.score(out, test.y, test.weights, thresholds[s]).value for s, out in curve
-        }
-        return {TEST_BY_STEP: scores}
-    if training is not None:
-        fit(model, *task.training_data(params, training))
-    return {task.metric.test_name: task.score(params, model, test, thresholds[None]).value}
+    if model is None:
+        fit(model := task.estimator(params), *task.training_data(params, task.split.training))
+    return {task.metric.test_name: task.score(params, model, task.encoded(params).test, threshold).value}
+
+
+def tested_in_stages(
+    task: Task, params: Params, thresholds: dict[int, float | None], growth: Growth
+) -> dict[str, Any]:
+    """The same for the first stages, which are the keys of `thresholds`. A new `growth` is trained here."""
+    test, training = task.encoded(params).test, None if growth.step else task.split.training
+    growth.rewind()
+    curve = zip(
+        thresholds.items(), staged_outputs(task, params, growth, test.X, Meter(), training), strict=False
+    )
+    scores = {
+        str(step): task.metric.score(outputs, test.y, test.weights, at).value for (step, at), outputs in curve
+    }
+    return {TEST_BY_STEP: scores}
 
 
 def complete_test_scores(study: Study, task: Task, seconds_left: float | None = None) -> None:
@@ -53,10 +56,18 @@ def complete_test_scores(study: Study, task: Task, seconds_left: float | None = 
         try:
             with task.on_one_thread():
                 warm_up(task, entry.params["solver"])
-                steps = [None] if entry.step is None else stages(entry.step)
-                at = {step: entry if step is None else study.at_step(entry, step) for step in steps}
-                scores = tested(task, entry.params, {step: at[step].extras.get(THRESHOLD) for step in at})
+                scores = _tested_again(study, task, entry)
         except Exception as error:  # the front is worth showing without it
             logger.warning("trial %d has no test score: %r", entry.number, error)
         else:
             study.add_extras(entry, scores)
+
+
+def _tested_again(study: Study, task: Task, entry: Trial) -> dict[str, Any]:
+    if entry.step is None or not entry.curve:
+        return tested(task, entry.params, entry.extras.get(THRESHOLD))
+    steps = [step for step in entry.curve.steps if step <= entry.step]
+    thresholds = {step: study.at_step(entry, step).extras.get(THRESHOLD) for step in steps}
+    return tested_in_stages(
+        task, entry.params, thresholds, growth_of(task, entry.params, entry.extras.get(PAUSES, ()))
+    )

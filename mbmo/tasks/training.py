@@ -11,6 +11,7 @@ from sklearn.pipeline import Pipeline
 
 from mbmo.arrays import Array
 from mbmo.tasks.compiling import warm_up
+from mbmo.tasks.folder import PAUSES
 from mbmo.tasks.learners import LEARNERS
 from mbmo.tasks.metrics import THRESHOLD, Score
 from mbmo.tasks.pipeline import assembled
@@ -84,7 +85,8 @@ def train(task: Task, trial: Trial, rows: int | None = None, calibrated: bool = 
     """
     if rows is None or rows <= measured_rows(task, trial):
         data = task.training_data(trial.params, task.split.training)
-        return _fitted(task, trial, task.estimator(trial.params, trial.step, calibrated), data)
+        learner = task.estimator(trial.params, trial.step, calibrated, trial.extras.get(PAUSES, ()))
+        return _fitted(task, trial, learner, data)
     learner = task.estimator(trial.params, _steps(task, trial, rows), calibrated)
     larger = _fitted(task, trial, learner, task.weighted(trial.params, _more_rows(task, trial, rows)))
     metric, split = task.metric, task.split

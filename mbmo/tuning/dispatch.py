@@ -62,7 +62,8 @@ class Dispatcher:
 
     def start(self, evaluation: Job, slot: Slot, limits: Limits) -> None:
         seconds = max(limits.seconds - evaluation.seconds_used, MIN_SECONDS) if limits.seconds else math.inf
-        seconds = min(seconds, evaluation.time_limit or math.inf)
+        if getattr(self._pool, "can_kill", True):
+            seconds = min(seconds, evaluation.time_limit or math.inf)
         is_young = math.isfinite(slot.lifetime) and slot.seconds_left >= YOUNG * slot.lifetime
         if is_young and not evaluation.is_resumable:
             # If it does not end here it will not anywhere, which makes it a timeout and not a loss.

@@ -106,7 +106,8 @@ class Loop:
         """The end of an unfinished trial, if the run is to end now. Out of time, it keeps what it has reached."""
         if not (reason := self._reason_to_cut_off()):
             return None
-        state = State.TIMEOUT if reason == OUT_OF_TIME and trial.curve else State.LOST
+        has_reached = trial.curve and self._study.goals.main in trial.curve.columns
+        state = State.TIMEOUT if reason == OUT_OF_TIME and has_reached else State.LOST
         return Outcome(state, message=f"stopped unfinished: {reason}")
 
     def _reason_to_start_no_trial(self) -> str:
@@ -195,7 +196,7 @@ class Loop:
                 partial(self._record, trial),
                 TrialRun(self._study, trial, self._cut_off, self._resumptions),
                 self._check_malformed,
-                self._study.pruner.time_limit(trial) if self._study.pruner else trial.plan.get("time_limit"),
+                trial.plan.get("time_limit"),
                 seconds_used=(trial.duration or 0) if trial.resume_step else 0,
                 is_resumable=self._study.resumable,
             )

@@ -52,7 +52,7 @@ class Remeasuring:
             trial
             for repeat in range(REPEATS)
             for trial in front
-            if done[trial.number] <= repeat and not trial.curve and trial.number not in self._study.outside
+            if done[trial.number] <= repeat and trial.step is None and trial.number not in self._study.outside
         ]
 
     def _note(self, trial: Trial, outcome: Outcome) -> None:

@@ -26,6 +26,7 @@ class InDriver:
 @dataclass(frozen=True)
 class _DriverPool:
     objective: ObjectiveFunction
+    can_kill = False  # so a strategy's own time limits are left out
 
     def slots(self) -> list[Slot]:
         return [Slot()]

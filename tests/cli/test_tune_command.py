@@ -34,6 +34,8 @@ def test_from_a_file_to_a_front_and_on_from_there():
         "number",
         "state",
         "finished",
+        "step",
+        "last_step",
         "error",
         "seconds",
         "solver",

@@ -128,7 +128,7 @@ def test_folds_are_dropped_only_where_the_front_keeps_what_it_had():
 
 
 @pytest.mark.parametrize("where", ["driver", "process", "dask"])
-def test_the_driver_stops_a_beaten_configuration_after_one_fold(where, request):
+def test_the_driver_stops_a_beaten_configuration_between_folds(where, request):
     class Shifted(BaseEstimator):
         def __init__(self, shift=0):
             self.shift = shift
@@ -141,16 +141,16 @@ def test_the_driver_stops_a_beaten_configuration_after_one_fold(where, request):
 
     workers = request.getfixturevalue("client") if where == "dask" else {"process": 1}.get(where)
     search = ParetoSearchCV(
-        Shifted(), {"shift": range(0, 1000, 100)}, time=None, workers=workers, method="random", random_state=0
+        Shifted(), {"shift": range(0, 1000, 100)}, time=None, workers=workers, random_state=0
     )
     results = pd.DataFrame(search.fit(X, Y).cv_results_)
     shifts, trials = results["param_shift"], pickle.loads(pickle.dumps(search.study_)).trials
     assert results["mean_test_score"].tolist() == pytest.approx(shifts + X[::30, 0].mean())
-    assert [trial.values["score"] for trial in trials] == results["mean_test_score"].tolist()
-    assert not any(trial.curve for trial in trials) and search.front_["n_folds"].tolist() == [5]
-    assert results["n_folds"].min() == 1
-    if where != "dask":  # which runs several at once
-        assert results["n_folds"].tolist() == np.where(shifts < shifts.cummax(), 1, 5).tolist()
+    assert [len(trial.curve) for trial in trials] == results["n_folds"].tolist()
+    assert ((results["state"] == "stopped") == (results["n_folds"] < 5)).all() and results[
+        "n_folds"
+    ].min() < 5
+    assert search.best_params_ == {"shift": 900} and search.front_["n_folds"].tolist() == [5]
 
 
 @pytest.mark.parametrize("on_dask", [False, True])

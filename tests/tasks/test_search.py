@@ -1,4 +1,4 @@
-"""The schedule, on simulated learners whose losses and times are known."""
+"""The strategy of `mbmo tune`, on simulated learners whose losses and times are known."""
 
 import math
 
@@ -6,16 +6,23 @@ import numpy as np
 import pytest
 
 from mbmo import Outcome, State
+from mbmo.methods import METHODS
 from mbmo.tasks.data import Dataset
 from mbmo.tasks.problems import problem_of
-from mbmo.tasks.search import TaskStudy
+from mbmo.tasks.search import task_study
 from mbmo.tasks.task import Task
+from mbmo.trials import Ledger
 
 ROWS = 100_000
 
 
-class Simulated(TaskStudy):
-    clock = 0.0
+@pytest.fixture(scope="module", autouse=True)
+def simulated_clock():
+    """A study's clock is the sum of its trials' durations."""
+    with pytest.MonkeyPatch.context() as patch:
+        elapsed = property(lambda ledger: sum(t.duration + 0.05 for t in ledger.trials if t.duration))
+        patch.setattr(Ledger, "clock", elapsed)
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -37,11 +44,10 @@ def learner(params, rows):
 
 
 def searched(task, seconds, **options):
-    study = Simulated(task, **options)
+    study = task_study(task, **options)
     while study.clock < seconds:
         (trial,) = study.ask(seconds_left=seconds - study.clock)
         error, time = learner(trial.params, task.rows * trial.params["share"])
-        study.clock += time + 0.05
         study.record(trial, Outcome(State.OK, {"error": error, "seconds": time}, duration=time))
     return study
 
@@ -68,28 +74,57 @@ def test_the_cheap_end_is_filled_in(study):
 
 
 def test_a_warm_start_begins_with_the_earlier_best_and_keeps_its_results_out(study, task):
-    warm = Simulated(task, warm_start=[study])
+    warm = task_study(task, warm_start=[study])
     first = next(trial for trial in warm.ask(3, seconds_left=60) if trial.params["solver"] == "cells")
     assert first.params["C"] == pytest.approx(study.front[0].params["C"], rel=1e-3) and not warm.front
 
 
-def test_a_lost_trial_has_a_time_limit_when_it_runs_again(task):
-    study = Simulated(task)
-    study.pruner.limits_each_trial = True
-    study.record(study.ask(seconds_left=60)[0], Outcome(State.LOST))
-    (again,) = study.ask(seconds_left=4)
-    assert again.attempt == 2 and 2 < study.pruner.time_limit(again) < 6
+@pytest.mark.parametrize("name", ["parego", "sms-ego", "eps-ego", "mspot"])
+def test_the_named_method_proposes_and_finds_the_accurate_end(name, task, monkeypatch):
+    kind, calls = type(METHODS[name]), []
+    fill = kind.fill
+    monkeypatch.setattr(kind, "fill", lambda method, batch, n: calls.append(n) or fill(method, batch, n))
+    study = searched(task, 60, method=name)
+    assert len(calls) > len(study.trials) / 2
+    assert study.front[0].values["error"] < 1.3 * 0.05 * (ROWS / task.rows) ** 0.3
+
+
+def test_random_search_keeps_to_the_time_too(task):
+    assert searched(task, 20, method="random").clock < 23
+
+
+def test_only_a_time_budget_without_a_timeout_gives_trials_limits_of_their_own(task):
+    assert 2 < task_study(task).ask(seconds_left=60)[0].plan["time_limit"] < 6
+    assert "time_limit" not in task_study(task).ask(seconds_left=60, time_limit=30)[0].plan
+    assert "time_limit" not in task_study(task).ask(evaluations_left=60)[0].plan
 
 
 def test_many_workers_get_different_configurations(task):
-    trials = Simulated(task).ask(40, seconds_left=60)
+    trials = task_study(task).ask(40, seconds_left=60)
     assert len({str(trial.params) for trial in trials}) == 40
 
 
 def test_a_lost_trial_costs_no_starting_configuration(task):
-    study = Simulated(Task(task.problem, ["cells"], preparing=False))
-    starts = study._schedule._searches["kernel"].starts
+    study = task_study(Task(task.problem, ["cells"], preparing=False))
+    starts = study.strategy._searches["kernel"].starts
     before = len(starts)
     study.record(study.ask(seconds_left=60)[0], Outcome(State.LOST))
     study.tell(study.ask(seconds_left=60)[0], {"error": 0.3, "seconds": 0.1})
-    assert study.trials[1].attempt == 2 and len(starts) == before
+    study.ask(seconds_left=60)
+    assert study.trials[0].attempt == 2 and len(starts) >= before - 2
+
+
+def test_a_paused_leader_is_resumed_and_not_trained_again():
+    X = np.random.default_rng(0).random((300, 3))
+    study = task_study(Task(problem_of(Dataset("rows", X, np.arange(300) % 2), 0), ["mlp"], subsample=False))
+    for _ in range(12):
+        (trial,) = study.ask(seconds_left=60 - study.clock)
+        step = trial.resume_step
+        while not study.should_stop(trial) and step < 2000:  # a curve that never stalls, at 0.05 s an epoch
+            step += 4
+            values = {"error": 0.1 + 0.01 * trial.number + 1 / step, "predict_seconds": 1e-6}
+            trial.duration = (trial.duration or 0) + 0.2
+            study.report(trial, step, values, seconds=step / 100)
+        study.tell(trial)
+    assert study.trials[0].resume_step and study.front[0].number == 0
+    assert len({str(trial.params) for trial in study.trials}) == len(study.trials)

@@ -16,7 +16,7 @@ from mbmo.tasks.data import Dataset, memory_dataset
 from mbmo.tasks.folder import extras_of
 from mbmo.tasks.learners import LEARNERS, SETTINGS
 from mbmo.tasks.problems import problem_of
-from mbmo.tasks.search import TaskStudy, run_task
+from mbmo.tasks.search import run_task, task_study
 from mbmo.tasks.task import Task
 from mbmo.tuning import Plan
 
@@ -40,7 +40,7 @@ def usual(task, solver, **changes):
 
 
 def evaluated(task, *configurations, known=()):
-    study = TaskStudy(task)
+    study = task_study(task)
     for params, values in known:
         study.add(params, values)
     for params in configurations:
@@ -69,7 +69,7 @@ def test_each_step_of_boosting_is_lightgbms_model_of_that_many_rounds():
     X, y, _ = task.training_data(params := usual(task, "boosting"), task.split.training)
     model = task.estimator(params)
     assert list(model.grow(X, y, [3, 10])) == [3, 10]
-    oracle = lightgbm.train(model.booster_.params, lightgbm.Dataset(X, y), 10)
+    oracle = lightgbm.train(model.booster_.params | {"num_iterations": 10}, lightgbm.Dataset(X, y), 10)
     assert model.predictions(model.terms(X, 0, 3), 3) == pytest.approx(oracle.predict(X, num_iteration=3))
     assert model.predictions(model.terms(X, 0, 3) + model.terms(X, 3, 10), 10) == pytest.approx(
         oracle.predict(X)
@@ -138,12 +138,24 @@ def test_the_default_learners_suit_the_problem_and_the_metric():
 
 def test_a_hopeless_model_is_scored_on_fewer_rows_and_not_tested(monkeypatch):
     monkeypatch.setattr("mbmo.tasks.evaluation.MIN_SAVING", 0)  # or a fast machine would not bother
-    task = Task(blobs(8000), ["mlp"])
-    poor = usual(task, "mlp", units=4, layers=1, max_epochs=100)
+    task = Task(blobs(8000), ["klr"])
+    poor = usual(task, "klr", n_landmarks=16, max_epochs=10)
     alone = evaluated(task, poor)
-    beaten = evaluated(task, poor, known=[(usual(task, "mlp"), {"error": 0.0, "seconds": 1e-6})])
+    beaten = evaluated(task, poor, known=[(usual(task, "klr"), {"error": 0.0, "seconds": 1e-6})])
     assert "test_error" in alone.extras and "test_error" not in beaten.extras
     assert beaten.extras["error_se"] > 1.2 * alone.extras["error_se"] > 0
+    assert beaten.step is None and beaten.curve.steps[-1] < alone.curve.steps[-1] == len(
+        task.split.validation_y
+    )
+
+
+def test_solvers_that_are_slow_on_many_classes_are_searched_only_if_named():
+    problem = problem_of(
+        Dataset("letters", np.random.default_rng(0).random((520, 2)), np.arange(520) % 26), 0
+    )
+    names = {learner.name for learner in Task(problem).learners}
+    assert names >= {"smo", "cells"} and not names & {"cvm", "svmperf", "bvm"}
+    assert [learner.name for learner in Task(problem, ["cvm"]).learners] == ["cvm"]
 
 
 @pytest.mark.parametrize("scaling", ["robust", "rank"])

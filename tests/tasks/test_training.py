@@ -17,7 +17,7 @@ from mbmo.tasks.folder import extras_of
 from mbmo.tasks.learners import LEARNERS, SETTINGS
 from mbmo.tasks.model import save
 from mbmo.tasks.problems import problem_of
-from mbmo.tasks.search import TaskStudy, run_task
+from mbmo.tasks.search import run_task, task_study
 from mbmo.tasks.task import Task
 from mbmo.tasks.training import all_rows, train
 from mbmo.tuning import Plan
@@ -40,7 +40,7 @@ def usual(task, **changes):
 
 
 def evaluated(task, **changes):
-    study = TaskStudy(task)
+    study = task_study(task)
     study.enqueue(usual(task, **changes))
     run_task(study, Plan(1), workers=mbmo.InDriver())
     return study.front[0]
@@ -108,7 +108,7 @@ def test_the_size_is_that_of_the_saved_file(solver, tmp_path):
 )
 def test_the_final_training_is_fitted_into_the_time_that_is_left(now, stops, number, rows, clock):
     task = task_of("linear")
-    study = TaskStudy(task)
+    study = task_study(task)
     study.add(usual(task), {"error": 0.1, "seconds": 10.0})
     study.add(usual(task, penalty=1.0), {"error": 0.2, "seconds": 1.0})
     deadline = Deadline(task, 60, 0, lambda study: study.front[0], wants_all_rows=True)

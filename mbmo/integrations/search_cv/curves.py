@@ -3,17 +3,17 @@
 import math
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
-import sklearn
 from sklearn.base import BaseEstimator
 
-from mbmo.integrations.search_cv.folds import CrossValidation
+from mbmo.integrations.search_cv.folds import CrossValidation, Fold, measured
 from mbmo.integrations.search_cv.iterations import Iterations, NoCurves, iterations_of, last_step
 from mbmo.space import Params
+from mbmo.tasks.cross_validation import Report, cross_validate
 from mbmo.trials import Goals, State, Trial
 from mbmo.workers.live.trial import LiveTrial
 
@@ -46,28 +46,44 @@ class GrowingValidation(CrossValidation):
     iterations: Iterations
 
     @property
-    def max_steps(self) -> int:
-        return self.iterations.steps[-1]
+    def training(self) -> dict[str, Any]:
+        return {"max_steps": self.iterations.steps[-1], "partial_results": True}
 
     def __call__(self, params: Params, trial: LiveTrial | None) -> None:
-        seconds = 0.0
-        growths = [_Growth(self.configured(params), self.iterations.name) for _ in self.splits]
-        for step in self.iterations.steps:
-            began, done = time.perf_counter(), []
-            for number, growth in enumerate(growths):
-                with sklearn.config_context(**self.configuration):
-                    done.append(self._fold(growth.model, partial(growth.fit, step), number))
-                done[-1].values["fit_time"] = growth.seconds or done[-1].values["fit_time"]
-            result, seconds = self._summary(done), seconds + time.perf_counter() - began
-            if trial:
-                trial.report(step, result, seconds)
+        steps = iter(self.iterations.steps)
+
+        def summarise(done: Sequence[Fold]) -> Report:
             # A fit that has failed may have left its model half grown.
-            if any(fold.fit_error for fold in done) or (trial and trial.should_stop()):
-                return
+            return Report(
+                next(steps), self._summary(done), time.perf_counter() - began, any(f.fit_error for f in done)
+            )
+
+        began = time.perf_counter()
+        cross_validate(
+            [self._fitted(params, number) for number in range(len(self.splits))], True, summarise, trial
+        )
+
+    def _fitted(self, params: Params, number: int) -> Iterator[Fold]:
+        growth = _Growth(self.configured(params), self.iterations.name)
+        for step in self.iterations.steps:
+            fold = self._fold(growth.model, partial(growth.fit, step), number)
+            fold.values["fit_time"] = growth.seconds or fold.values["fit_time"]
+            yield fold
+
+    def reports(self, trial: Trial) -> Iterator[Report]:
+        for row in range(len(trial.curve or ())):
+            assert trial.curve
+            yield Report(
+                trial.curve.steps[row],
+                self.result(measured(trial.curve.report(row))),
+                trial.curve.seconds[row],
+            )
 
     def candidates(self, trial: Trial, goals: Goals) -> Iterator[Trial]:
         """A copy of the trial for each step. One that has failed has only the step that it failed at."""
         name, steps, curve = self.iterations.name, self.iterations.steps, trial.curve
+        if not curve and trial.state == State.LOST:
+            return
         if not curve or ("means" not in trial.extras and trial.state != State.LOST):
             step = steps[min(len(curve or []), len(steps) - 1)]
             yield replace(trial, params=trial.params | {name: step})

@@ -28,7 +28,6 @@ from mbmo.integrations.search_cv.rows import Rows
 from mbmo.integrations.search_cv.search import Search
 from mbmo.integrations.search_cv.storage import Storage
 from mbmo.study.picking import Rule
-from mbmo.trials import State
 
 
 class ParetoSearchCV(SearchOptions):
@@ -172,8 +171,7 @@ class ParetoSearchCV(SearchOptions):
             trial_memory=self.trial_memory,
             progress=self.verbose > 0,
         )
-        # The steps that a trial reported before it was lost are results too.
-        ended = [t for t in self.study_.trials if (t.state != State.LOST or t.curve) and not t.forbidden]
+        ended = [trial for trial in self.study_.trials if not trial.forbidden]
         trials = [each for trial in ended for each in validation.candidates(trial, self.study_.goals)]
         report_failures(trials, search)
         scorers = search.scorers.names

@@ -6,7 +6,8 @@ from sklearn.exceptions import FitFailedWarning
 
 from mbmo.errors import InputError, listing
 from mbmo.integrations.search_cv.search import Search, has_raised
-from mbmo.trials import State, Trial
+from mbmo.trials import Trial
+from mbmo.trials.trials import TRAINED
 
 
 def report_failures(trials: list[Trial], search: Search) -> None:
@@ -15,7 +16,7 @@ def report_failures(trials: list[Trial], search: Search) -> None:
     if raised and raised[0].traceback:  # once more in this process, for the exception itself
         validation(raised[0].params, None)
     unfitted = [trial for trial in trials if "means" not in trial.extras]
-    in_part = [t for t in trials if "means" in t.extras and (t.state != State.OK or "error" in t.extras)]
+    in_part = [t for t in trials if "means" in t.extras and (t.state not in TRAINED or "error" in t.extras)]
     for bad, what in ((unfitted, "gave no score"), (in_part, "have failed or non-finite scores")):
         if bad:
             first = (raised or bad)[0]

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any, ClassVar
 
@@ -17,11 +17,18 @@ from mbmo.errors import require
 from mbmo.integrations.search_cv.distributions import SearchSpace
 from mbmo.integrations.search_cv.rows import Rows
 from mbmo.space import Params
-from mbmo.trials import Goals, Trial
+from mbmo.tasks.cross_validation import Report, cross_validate
+from mbmo.trials import Goals, State, Trial
 from mbmo.workers import timed
 from mbmo.workers.live.trial import LiveTrial
 
+MEASURED = ("folds", "means", "error")
+
 Folds = dict[str, list[float]]  # a value for each fold, under scikit-learn's names
+
+
+def measured(result: dict[str, Any]) -> dict[str, Any]:
+    return {key: result[key] for key in MEASURED if key in result}
 
 
 @dataclass
@@ -51,44 +58,65 @@ class CrossValidation:
     waits_for_verdicts: ClassVar[bool] = True  # or chance would decide how many folds a row has
 
     def __call__(self, params: Params, trial: LiveTrial | None) -> dict[str, Any] | None:
-        done: list[Fold] = []
-        for number in range(len(self.splits)):
-            if trial and self.drops_folds and done and not any(fold.error for fold in done):
-                trial.report(number, self._by_key(done))
-                if trial.should_stop():
-                    break
-            with sklearn.config_context(**self.configuration):
-                model = self.configured(params)
-                done.append(self._fold(model, model.fit, number))
-        return self._summary(done)
+        """The step of a report counts folds, and its values are their means."""
+
+        def summarise(done: Sequence[Fold]) -> Report | None:
+            is_judged = self.max_steps and not any(fold.error for fold in done)
+            return Report(len(done), self._judged(self._summary(done))) if is_judged else None
+
+        folds = [self._fitted(params, number) for number in range(len(self.splits))]
+        return self._summary(cross_validate(folds, False, summarise, trial)[0])
 
     @property
     def score_of_failure(self) -> float:
         return math.nan if self.error_score == "raise" else float(self.error_score)
 
     @property
+    def training(self) -> dict[str, Any]:
+        """The study's options. The mean of some folds is no result."""
+        return {"max_steps": self.max_steps, "partial_results": False} if self.max_steps else {}
+
+    @property
     def max_steps(self) -> int | None:
-        """Of the curve that a trial reports, if it does."""
-        return None
+        return len(self.splits) if self.drops_folds and len(self.splits) > 1 else None
 
     def candidates(self, trial: Trial, goals: Goals) -> Iterator[Trial]:
-        """Its rows of `cv_results_`."""
-        yield trial
+        """Its rows of `cv_results_`. One that the end of the run has cut off has none."""
+        if trial.time_limit:
+            yield replace(trial, state=State.TIMEOUT)
+        elif trial.state != State.LOST and (trial.state != State.STOPPED or "means" in trial.extras):
+            yield trial
 
-    def result(self, measured: dict[str, Any]) -> dict[str, Any]:
+    def reports(self, trial: Trial) -> Iterator[Report]:
+        """Those that a trial would have made with today's objectives."""
+        folds, curve = trial.extras.get("folds"), trial.curve
+        for step, seconds in zip(curve.steps, curve.seconds, strict=True) if curve and folds else ():
+            means = {key: sum(values[:step]) / step for key, values in folds.items()}
+            yield Report(step, self._judged(self.result({"means": means})), seconds)
+
+    def result(self, known: dict[str, Any]) -> dict[str, Any]:
         """Each mean is there under its column's name too, so that a resumed search can constrain any."""
-        means = measured["means"]
+        means = known["means"]
         keys = {f"mean_{key}": key for key in [*means, *self.constrained]} | dict(self.objectives)
-        return measured | {name: means.get(key, self.score_of_failure) for name, key in keys.items()}
+        return known | {name: means.get(key, self.score_of_failure) for name, key in keys.items()}
 
     def configured(self, params: Params) -> Any:
         return clone(self.estimator).set_params(**clone(self.space.settings(params), safe=False))
 
-    def _by_key(self, done: list[Fold]) -> Folds:
+    def _judged(self, result: dict[str, Any]) -> dict[str, float]:
+        return {
+            name: result[name] for name in [*self.objectives, *(f"mean_{key}" for key in self.constrained)]
+        }
+
+    def _fitted(self, params: Params, number: int) -> Iterator[Fold]:
+        model = self.configured(params)
+        yield self._fold(model, model.fit, number)
+
+    def _by_key(self, done: Sequence[Fold]) -> Folds:
         keys = dict.fromkeys(key for fold in done for key in fold.values)
         return {key: [fold.values.get(key, self.score_of_failure) for fold in done] for key in keys}
 
-    def _summary(self, done: list[Fold]) -> dict[str, Any]:
+    def _summary(self, done: Sequence[Fold]) -> dict[str, Any]:
         if done[0].fit_error and all(fold.fit_error for fold in done):
             raise done[0].fit_error
         folds = self._by_key(done)
@@ -97,6 +125,10 @@ class CrossValidation:
         return self.result({"folds": folds, "means": means, **error})
 
     def _fold(self, model: Any, fit: Callable[..., Any], number: int) -> Fold:
+        with sklearn.config_context(**self.configuration):
+            return self._measured(model, fit, number)
+
+    def _measured(self, model: Any, fit: Callable[..., Any], number: int) -> Fold:
         fold = Fold()
         columns = self.splits[number][0] if get_tags(model).input_tags.pairwise else None
         training, test = (self.rows.take(rows, columns) for rows in self.splits[number])

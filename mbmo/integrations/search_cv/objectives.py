@@ -6,13 +6,12 @@ from dataclasses import dataclass, field, replace
 from statistics import median
 
 from mbmo.errors import listing, require
-from mbmo.integrations.search_cv.folds import CrossValidation
+from mbmo.integrations.search_cv.folds import MEASURED, CrossValidation
 from mbmo.study import Results
 from mbmo.trials import Bounds, Goals, Objective, State, Trial
 
 MAX_SCORERS = 18  # as objectives, beside the two times
 TIMES = ("fit_time", "score_time")
-MEASURED = ("folds", "means", "error")
 RESERVED = ("number", "state", "finished", "message", *TIMES, *MEASURED)
 
 

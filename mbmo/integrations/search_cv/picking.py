@@ -51,7 +51,7 @@ class Refit:
             legal = isinstance(index, Integral) and 0 <= int(index) < len(trials)
             require(legal, "what refit returns", "the index of a row of cv_results_", index)
             return int(index)
-        eligible = results["n_folds"] > 0
+        eligible = (results["n_folds"] > 0) & (results["state"] != "stopped")
         for column, (low, high) in study.goals.constraints.items():
             eligible &= (low <= results[column]) & (results[column] <= high)
         if study.goals.constraints and not eligible.any():

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
+from mbmo.arrays import Array, Mask
 from mbmo.integrations.search_cv.folds import CrossValidation
-from mbmo.trials import Trial
+from mbmo.trials import State, Trial
 
 
 def cv_results(trials: list[Trial], validation: CrossValidation, scorers: Sequence[str]) -> dict[str, Any]:
-    """A fold that was dropped is NaN, and its trial's mean is an estimate."""
+    """A fold that was dropped is NaN, and its trial's mean is an estimate, which stays below the best."""
     settings = [validation.space.settings(trial.params) for trial in trials]
     results: dict[str, Any] = {"params": settings}
     results |= {f"param_{name}": _column(name, settings) for name in validation.space.names}
@@ -30,6 +31,7 @@ def cv_results(trials: list[Trial], validation: CrossValidation, scorers: Sequen
                 means[row] = trial.extras.get("means", {}).get(key, np.mean(measured))
                 deviations[row] = np.std(measured)
         if key in scores:
+            _estimate_dropped(means, table, np.array([trial.state == State.STOPPED for trial in trials]))
             results |= {f"split{fold}_{key}": column for fold, column in enumerate(table.T)}
         results |= {f"mean_{key}": means, f"std_{key}": deviations}
         if key.startswith("test_"):
@@ -42,6 +44,14 @@ def cv_results(trials: list[Trial], validation: CrossValidation, scorers: Sequen
     results["state"] = np.array([str(trial.state) for trial in trials])
     results["message"] = np.array([t.extras.get("error", t.message) for t in trials], dtype=object)
     return results
+
+
+def _estimate_dropped(means: Array, table: Array, dropped: Mask) -> None:
+    """Folds differ in difficulty, so a row's mean is corrected by how the complete rows did on the same folds."""
+    complete = table[np.isfinite(table).all(axis=1)]
+    for row in np.flatnonzero(dropped & np.isfinite(means)) if len(complete) else ():
+        shift = np.median(complete.mean(axis=1) - complete[:, np.isfinite(table[row])].mean(axis=1))
+        means[row] = min(means[row] + shift, np.nextafter(np.nanmax(means[~dropped]), -np.inf))
 
 
 def _column(name: str, settings: list[dict[str, Any]]) -> Any:

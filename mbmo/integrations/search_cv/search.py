@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from mbmo.errors import RunError
-from mbmo.integrations.search_cv.dropping import FoldPruner
-from mbmo.integrations.search_cv.folds import CrossValidation
-from mbmo.integrations.search_cv.objectives import MEASURED, Scorers
+from mbmo.integrations.search_cv.curves import GrowingValidation
+from mbmo.integrations.search_cv.folds import CrossValidation, measured
+from mbmo.integrations.search_cv.objectives import Scorers
 from mbmo.integrations.search_cv.storage import Storage
 from mbmo.search.horizon import DEFAULT_BUDGET
 from mbmo.study import Study
@@ -28,10 +28,6 @@ BLIND_TRIALS = 20  # at a time, while none has had a result
 
 def has_raised(trial: Trial) -> bool:
     return trial.state == State.FAILED and "means" not in trial.extras
-
-
-def _measured(result: dict[str, Any]) -> dict[str, Any]:
-    return {key: result[key] for key in MEASURED if key in result}
 
 
 def _ended(study: Study) -> list[Trial]:
@@ -83,10 +79,7 @@ class Search:
             self.study_options | changes | {"constraints": self.scorers.study_constraints}
         )
         options |= {"storage": path, "fingerprint": self.storage and self.storage.fingerprint}
-        study = Study(space, objectives, max_steps=validation.max_steps, **options)
-        if validation.drops_folds:
-            study.pruner = FoldPruner(study, validation)
-        return study
+        return Study(space, objectives, **validation.training, **options)
 
     def _study_of_only(self, untried: list[Trial]) -> Study:
         space = {name: p.without_default() for name, p in self.validation.space.parameters.items()}
@@ -108,12 +101,16 @@ class Search:
             names = ("message", "traceback", "time_limit", "cost_at_least", "host", "worker", "duration")
             outcome = Outcome(trial.state, **{name: getattr(trial, name) for name in names})
             if "means" in trial.extras:
-                returned = None if trial.curve else validation.result(_measured(trial.extras))
-                outcome = replace(outcome, state=State.OK, returned=returned, message="")
+                state = State.STOPPED if trial.state == State.STOPPED else State.OK
+                returned = (
+                    None
+                    if isinstance(validation, GrowingValidation)
+                    else validation.result(measured(trial.extras))
+                )
+                outcome = replace(outcome, state=state, returned=returned, message="")
             moved = study.adopt(trial)
-            if curve := trial.curve:
-                for row, (step, seconds) in enumerate(zip(curve.steps, curve.seconds, strict=True)):
-                    study.report(moved, step, validation.result(_measured(curve.report(row))), seconds)
+            for report in validation.reports(trial):
+                study.report(moved, report.step, report.values, report.seconds)
             study.record(moved, outcome)
         return study
 

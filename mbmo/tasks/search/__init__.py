@@ -1,5 +1,5 @@
-"""Tuning a task: a multi-fidelity model for each family of learners, and a schedule that shares out the time."""
+"""Tuning a task: a search for each family of learners, and a strategy that shares out the time."""
 
-from mbmo.tasks.search.study import TaskStudy, run_task
+from mbmo.tasks.search.running import run_task, task_of, task_study
 
-__all__ = ["TaskStudy", "run_task"]
+__all__ = ["run_task", "task_of", "task_study"]

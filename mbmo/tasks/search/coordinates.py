@@ -6,8 +6,9 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
-from mbmo.arrays import Array
+from mbmo.arrays import Array, Mask
 from mbmo.errors import InputError
 from mbmo.space import Categorical, Params, Real, Space
 from mbmo.tasks.learners import SETTINGS
@@ -24,7 +25,10 @@ class Coordinates:
 
     def __init__(self, task: Task, learners: list[Learner]) -> None:
         self._task, self._learners, self.all_rows = task, learners, task.rows
-        self.space = Space(task.space_of(learners))
+        self._fixed = learners[0].fixed
+        self.space = Space(
+            {name: p for name, p in task.space_of(learners).items() if name not in self._fixed}
+        )
         self.column = {name: j for j, name in enumerate(self.space.parameters)}
         parameters = self.space.parameters.items()
         # The logarithm of a value changes by so much from one end of its range to the other.
@@ -70,7 +74,15 @@ class Coordinates:
         """Without the rounding errors of the way through the cube."""
         params = self.space.decode(self._absolute(point[None])[0])
         rounded = {name: float(f"{value:.4g}") for name, value in params.items() if isinstance(value, float)}
-        return params | {name: v for name, v in rounded.items() if self.space.contains({name: v})}
+        return (
+            self._fixed | params | {name: v for name, v in rounded.items() if self.space.contains({name: v})}
+        )
+
+    def are_new(self, points: Array, known: Array) -> Mask:
+        """Which points (k,) differ from each of the `known` ones by more than a rounding."""
+        return np.asarray(
+            cdist(points * self._widths, known * self._widths, "chebyshev").min(1, initial=1) > 0.02
+        )
 
     def legal(self, points: Array) -> Array:
         return self._relative(self._absolute(points))

@@ -2,20 +2,23 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from mbmo.arrays import Array
-from mbmo.infill import ExpectedHypervolumeImprovement, Front
+from mbmo.methods import Method
 from mbmo.pareto import nondominated
+from mbmo.search import Proposal
+from mbmo.search.seconds import MIN_POINTS
 from mbmo.space import Params
-from mbmo.surrogates.distributions import Normal
 from mbmo.tasks.records import Family
+from mbmo.tasks.search.choosing import Candidates, Chooser
 from mbmo.tasks.search.coordinates import Coordinates
 from mbmo.tasks.search.models import Models
 from mbmo.tasks.search.observations import Observation
 from mbmo.tasks.task import Task
+from mbmo.trials import State
 
 PREPARATIONS = ("scaling", "category_splits", "log_target", "balanced")  # each choice of these is tried once
 KNOWN_STARTS = 3  # from an earlier study
@@ -26,41 +29,49 @@ TRUST, MAX_EXTRAPOLATION = 0.7, 2.5  # in the power law, and the factors of e in
 EXPLORING_LONGER, MAX_LONGER = 2, 5  # times the time of the usual rounds or epochs
 MIN_PROMOTION = 0.08  # of the fidelity, for the same configuration to be worth another trial
 MIN_PROGRESS = 0.3  # standard errors
-TIME_EXPONENT = 0.3  # a gain in accuracy is divided by this power of its time
 
 
-class Proposal(NamedTuple):
-    params: Params
-    seconds: float  # that it is expected to take
-    gain: float = math.inf
+@dataclass(frozen=True)
+class Outlook:
+    """What a family is told of the run, for one proposal."""
+
+    seconds: float  # that the trial may take
+    longest: float  # that any trial may take
+    progress: float  # the share of the budget that is spent
+    rng: np.random.Generator
 
 
 class FamilySearch:
-    """It starts with those of the `known` configurations that are its own, best first."""
+    """It starts with those of the `known` configurations that are its own, best first.
 
-    def __init__(self, task: Task, family: Family, known: Sequence[Params]) -> None:
+    The `seconds` of its proposals are those that they are expected to take.
+    """
+
+    def __init__(self, task: Task, family: Family, method: Method, known: Sequence[Params]) -> None:
         self.family, self._task = family, task
         self._coordinates = coordinates = Coordinates(
             task, [each for each in task.learners if each.family is family]
         )
         self.starts = [*coordinates.adopted(known, KNOWN_STARTS), *map(coordinates.start, family.starts)]
-        self.observations: list[Observation] = []
-        self.proposed: list[Params] = []  # also those that are running
+        self.observations: dict[int, Observation] = {}  # by trial, in the order of their ends
+        self.proposed: dict[int, Params] = {}  # also those that are running
         self._first, self._fitted, self._is_stale = self.starts[0], Models(coordinates), True
+        self._for_accuracy, self._for_the_front = (Chooser(method, coordinates.space) for _ in range(2))
 
     def observe(self, observation: Observation) -> None:
-        self.observations.append(observation)
+        self.observations.pop(observation.trial.number, None)
+        self.observations[observation.trial.number] = observation
         self._is_stale = True
 
     @property
     def best(self) -> Observation:
-        return min(self.observations, key=lambda each: each.loss)
+        return min(self.observations.values(), key=lambda each: each.loss)
 
     @property
     def trials_since_progress(self) -> int:
         lowest = self.best.loss + MIN_PROGRESS * self.best.noise
         return len(self.observations) - next(
-            n for n, each in enumerate(self.observations, 1) if each.loss <= lowest
+            n for n, each in enumerate(self.observations.values(), 1) if each.loss <= lowest
         )
 
     def projected_loss(self, seconds: float, trust: float) -> float:
@@ -69,109 +80,146 @@ class FamilySearch:
         more = models.rows_to_come(models.points[[models.losses.argmin()]], seconds)[0]
         return float(models.losses.min() + trust * models.loss_slope * max(more, 0))
 
-    def first(self, seconds: float, rng: np.random.Generator) -> Proposal:
+    def first(self, now: Outlook) -> Proposal:
         """On few rows, since nothing is known of the time yet."""
-        point = self._coordinates.mutations(self._first[None], 1, rng)[0] if self.proposed else self._first
-        return Proposal(self._on_few_rows(point, 1), seconds)
+        coordinates = self._coordinates
+        point = coordinates.mutations(self._first[None], 1, now.rng)[0] if self.proposed else self._first
+        return Proposal(self._on_few_rows(point, 1), seconds=now.seconds)
 
-    def exploring(self, seconds: float, longest: float, rng: np.random.Generator) -> Proposal:
-        """A new configuration that may be the best in the `longest` trial, at the fidelity that `seconds` allow.
+    def exploring(self, now: Outlook) -> Proposal:
+        """A new configuration that may be the best in the longest trial, at the fidelity that the time allows.
 
-        First come the starts and each way to prepare the data, and then the greatest expected improvement.
+        First come the starts and each way to prepare the data. Then the method trades the loss in the longest
+        trial against the cost, of which the leader's is low enough.
         """
         coordinates, models = self._coordinates, self._models
-        parents = self._parents(seconds, longest, EXPLORING_LONGER)
+        parents, proposed = self._parents(now, EXPLORING_LONGER), self._proposed_points()
         fidelity = (
-            models.within(self._first[None], seconds, EXPLORING_LONGER)[0] if self.starts else parents[0]
+            models.within(self._first[None], now.seconds, EXPLORING_LONGER)[0] if self.starts else parents[0]
         )
         untried = self._untried(parents[0], PREPARATIONS)
         while due := self.starts or untried:
-            if not self._is_repeat((candidates := coordinates.at_fidelity_of(due.pop(0)[None], fidelity))[0]):
-                break
-        else:
-            count = min(
-                CANDIDATES, 4 * len(self.observations)
-            )  # a young model is no guide, and prefers extremes
-            mutations = coordinates.mutations(np.vstack([parents[:1], parents]), count, rng)
-            candidates = coordinates.at_fidelity_of(mutations, fidelity)
-        lowest = self._prospects(parents, longest).location.min(keepdims=True)
-        times, gains = models.seconds(candidates), self._prospects(candidates, longest).improvement(lowest)[0]
-        return self._best_of(candidates, gains / times**TIME_EXPONENT, times, 3 * seconds)
+            if coordinates.are_new(point := coordinates.at_fidelity_of(due.pop(0)[None], fidelity), proposed)[
+                0
+            ]:
+                return self._proposal(point[0])
+        count = min(CANDIDATES, 4 * len(self.observations))  # a young model is no guide, and prefers extremes
+        mutations = coordinates.mutations(np.vstack([parents[:1], parents]), count, now.rng)
+        candidates, _ = self._feasible(coordinates.at_fidelity_of(mutations, fidelity), 3 * now.seconds)
+        losses = models.losses + models.loss_slope * models.rows_to_come(models.points, now.longest)
+        alike = coordinates.at_fidelity_of(models.points, fidelity)
+        costs = models.costs + models.cost_slope * (
+            coordinates.log_time(alike) - coordinates.log_time(models.points)
+        )
+        values = np.column_stack([losses, costs])
+        point = self._chosen(
+            self._for_accuracy, Candidates(candidates), values, costs[losses.argmin()], values[:0], now
+        )
+        return self._proposal(coordinates.at_fidelity_of(point[None], fidelity)[0])
 
-    def promotion(self, seconds: float, longest: float) -> Proposal | None:
-        """The most promising configuration at the fidelity that `seconds` allow, unless it has had that."""
+    def promotion(self, now: Outlook) -> Proposal | None:
+        """The most promising configuration at the fidelity that the time allows, unless it has had that."""
         coordinates, models = self._coordinates, self._models
-        point = self._parents(seconds, longest, MAX_LONGER)[:1]
+        point = self._parents(now, MAX_LONGER)[:1]
         is_same = np.isclose(coordinates.at_fidelity_of(models.points, point[0]), point, atol=0.02).all(
             axis=1
         )
         is_as_high = coordinates.fidelity(models.points) > coordinates.fidelity(point) - MIN_PROMOTION
         for row in np.flatnonzero(is_same & is_as_high):
             earlier = models.observations[row]
-            if not (earlier.was_cut_short and seconds > 2 * earlier.seconds):
+            if earlier.trial.state == State.PAUSED and now.seconds > earlier.seconds / 2:
+                return Proposal(earlier.trial, seconds=min(earlier.seconds, now.seconds))
+            if not (earlier.was_cut_short and now.seconds > 2 * earlier.seconds):
                 return None
-        return Proposal(coordinates.decode(point[0]), float(models.seconds(point)[0]))
+        return self._proposal(point[0])
 
-    def best_for(self, front: Front, seconds: float, overhead: float, rng: np.random.Generator) -> Proposal:
-        """The greatest expected gain in hypervolume for its time, once each of the learners has had a trial."""
+    @property
+    def has_untried_learners(self) -> bool:
+        return bool(
+            {*self._coordinates.choices("solver")} - {each["solver"] for each in self.proposed.values()}
+        )
+
+    def filling(self, now: Outlook, rivals: Array, overhead: float) -> Proposal:
+        """The method's choice for the front, by its gain per second, once each of the learners has had a trial.
+
+        `rivals` (p, 2) has the front's losses and the logarithms of its costs.
+        """
         coordinates, models = self._coordinates, self._models
         if untried := self._untried(models.points[models.losses.argmin()], ("solver",)):
-            return Proposal(self._on_few_rows(untried[0], 0.2), overhead)
-        parents = models.points[nondominated(np.column_stack([models.losses, models.costs]))]
+            return Proposal(self._on_few_rows(untried[0], 0.2), seconds=overhead)
+        values = np.column_stack([np.exp(models.losses), models.costs])
+        parents = models.points[nondominated(values)]
         # What is best on many rows tends to be good on few.
         scaled_down = coordinates.at_fidelity_of(
             models.points[[models.losses.argmin()] * len(parents)], parents
         )
         parents = np.vstack([parents, scaled_down])
-        candidates = np.vstack([parents, coordinates.mutations(parents, CANDIDATES, rng)])[:CANDIDATES]
-        shifts = rng.normal(0, 0.8, CANDIDATES) * (rng.random(CANDIDATES) < 0.7)
-        candidates = coordinates.with_log_rows(candidates, coordinates.log_rows(candidates) + shifts)
-        loss, times = models.loss(candidates), models.seconds(candidates)
-        median = np.exp(loss.location.clip(max=0))
-        predictions = [Normal(median, median * -np.expm1(-loss.scale)), models.cost(candidates)]
-        gains = ExpectedHypervolumeImprovement().score(predictions, front).clip(0)
-        return self._best_of(candidates, gains / (times + overhead), times, 1.5 * seconds)
+        points = np.vstack([parents, coordinates.mutations(parents, CANDIDATES, now.rng)])[:CANDIDATES]
+        shifts = now.rng.normal(0, 0.8, CANDIDATES) * (now.rng.random(CANDIDATES) < 0.7)
+        points = coordinates.with_log_rows(points, coordinates.log_rows(points) + shifts)
+        points, seconds = self._feasible(points, 1.5 * now.seconds)
+        enough = math.log(self._task.cost.objective.enough or math.ulp(0))
+        point = self._chosen(
+            self._for_the_front, Candidates(points, seconds + overhead), values, enough, rivals, now
+        )
+        if (expected := models.seconds(point[None])[0]) > max(
+            1.5 * now.seconds, seconds.max()
+        ):  # a random point
+            point = models.within(point[None], min(expected, now.seconds), 1)[0]
+        return self._proposal(point)
 
     @property
     def _models(self) -> Models:
         if self._is_stale:
-            self._fitted.fit(self.observations)
+            self._fitted.fit(list(self.observations.values()))
             self._is_stale = False
         return self._fitted
 
-    def _parents(self, seconds: float, longest: float, longer: float) -> Array:
-        """The points of the trials that promise most for the `longest`, at the fidelity that `seconds` allow."""
+    def _parents(self, now: Outlook, longer: float) -> Array:
+        """The points of the trials that promise most for the longest one, at the fidelity that the time allows."""
         models = self._models
-        losses = (models.losses + models.loss(models.points).location) / 2  # since a measurement may be lucky
-        losses += (
-            TRUST
-            * models.loss_slope
-            * np.minimum(models.rows_to_come(models.points, longest), MAX_EXTRAPOLATION)
+        more = np.minimum(models.rows_to_come(models.points, now.longest), MAX_EXTRAPOLATION)
+        losses = models.losses + TRUST * models.loss_slope * more
+        return models.within(models.points[losses.argsort()[:PARENTS]], now.seconds, longer)
+
+    def _feasible(self, points: Array, max_seconds: float) -> tuple[Array, Array]:
+        """The new points that fit into the time, or else the quickest; and their seconds."""
+        is_new = self._coordinates.are_new(points, self._proposed_points())
+        points = points[is_new | ~is_new.any()]
+        seconds = self._models.seconds(points)
+        fits = seconds <= max(max_seconds, seconds.min())
+        return points[fits], seconds[fits]
+
+    def _chosen(
+        self,
+        chooser: Chooser,
+        candidates: Candidates,
+        values: Array,
+        enough: float,
+        rivals: Array,
+        now: Outlook,
+    ) -> Array:
+        if len(values) < MIN_POINTS:
+            return np.asarray(now.rng.choice(candidates.points))
+        running = self._coordinates.encode(
+            [p for number, p in self.proposed.items() if number not in self.observations]
         )
-        return models.within(models.points[losses.argsort()[:PARENTS]], seconds, longer)
+        return chooser.choose(
+            candidates, self._models.points, values, running, enough, rivals, now.progress, now.rng
+        )
 
-    def _prospects(self, points: Array, seconds: float) -> Normal:
-        """Their losses on the rows that this time allows."""
-        models = self._models
-        now = models.loss(points)
-        return Normal(now.location + models.loss_slope * models.rows_to_come(points, seconds), now.scale)
+    def _proposal(self, point: Array) -> Proposal:
+        return Proposal(self._coordinates.decode(point), seconds=float(self._models.seconds(point[None])[0]))
 
-    def _best_of(self, candidates: Array, gains: Array, times: Array, max_seconds: float) -> Proposal:
-        gains = np.where(times > max_seconds, -times, gains)
-        order = np.argsort(-gains)
-        row = next((row for row in order if not self._is_repeat(candidates[row])), order[0])
-        return Proposal(self._coordinates.decode(candidates[row]), float(times[row]), float(gains[row]))
-
-    def _is_repeat(self, point: Array) -> bool:
-        params = self._coordinates.decode(point)
-        return any(_are_alike(each, params) for each in self.proposed)
+    def _proposed_points(self) -> Array:
+        return self._coordinates.encode(list(self.proposed.values()))
 
     def _untried(self, point: Array, names: tuple[str, ...]) -> list[Array]:
         """The point with each choice of these parameters that no trial has had."""
         coordinates, found = self._coordinates, []
         for name in names:
             for choice in coordinates.choices(name):
-                if all(each.get(name) != choice for each in self.proposed):
+                if all(each.get(name) != choice for each in self.proposed.values()):
                     changed, j = point.copy(), coordinates.column[name]
                     changed[j] = coordinates.start({name: choice})[j]
                     found += [changed] if name in coordinates.decode(changed) else []
@@ -182,10 +230,3 @@ class FamilySearch:
         width = max(split.X.size / len(split.y), 1) * max(len(classes) / 2, 1)
         rows = share * min(FIRST_CELLS / width, MAX_FIRST_ROWS)
         return self._coordinates.decode(self._coordinates.with_log_rows(point[None], math.log(rows))[0])
-
-
-def _are_alike(one: Params, other: Params) -> bool:
-    return one.keys() == other.keys() and all(
-        math.isclose(value, other[name], rel_tol=0.02) if isinstance(value, float) else value == other[name]
-        for name, value in one.items()
-    )

@@ -1,14 +1,16 @@
 """What the models learn from a trial."""
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from mbmo.space import Params
 from mbmo.tasks.costs import PREDICTED_ROWS, TRAINING_TIME
+from mbmo.tasks.folder import COMPLETE
+from mbmo.tasks.stages import growth_of
 from mbmo.tasks.task import Task
-from mbmo.trials import State, Trial
+from mbmo.trials import Trial
 
 MIN_LOSS = 0.002  # of the baseline's, added to every loss, so that none has an infinite logarithm
 MIN_SECONDS = 0.002
@@ -17,7 +19,7 @@ TIMEOUT_FACTOR = 1.5  # on its limit: a guess at how long a trial would have tak
 
 
 class Observation(NamedTuple):
-    params: Params
+    trial: Trial
     loss: float  # the logarithm of its share of the baseline's, at most 0
     cost: float  # the logarithm of the second objective
     seconds: float  # to train and validate it on all folds
@@ -42,24 +44,27 @@ class Observer:
         predicting = reported.get("predict_seconds", 0) * len(split.validation_y) / PREDICTED_ROWS
         return MIN_SECONDS + len(split.folds) * reported["seconds"] + predicting
 
-    def observe(self, trial: Trial, others: list[Observation]) -> Observation:
+    def observe(self, trial: Trial, others: Iterable[Observation]) -> Observation:
         """A trial without a result counts as no better than the baseline, and as costly as any of the `others`."""
-        if trial.state != State.OK:
+        if not trial.values:
             seconds = max(trial.duration or 0, TIMEOUT_FACTOR * (trial.time_limit or 0), MIN_SECONDS)
             cost = max((other.cost for other in others), default=0)
             cost = math.log(seconds) if self._task.cost == TRAINING_TIME else cost
-            return Observation(trial.params, 0, cost, seconds, seconds)
-        seconds = usual_seconds = self.seconds(
-            trial.curve.report(-1) if trial.curve else trial.values | trial.extras
-        )
-        if trial.curve:
-            share = self._task.estimator(trial.params).usual_steps / trial.curve.steps[-1]
-            usual_seconds *= share if trial.stopped else min(share, 1)
+            return Observation(trial, 0, cost, seconds, seconds)
         loss, cost = self.relative(trial.values)
         log_loss = min(math.log(loss), 0)
         noise = (trial.standard_error(self._task.metric.name) or 0) / self.baseline / loss
-        if trial.stopped and trial.curve:
-            half = int(np.searchsorted(trial.curve.steps, trial.curve.steps[-1] / 2))
-            earlier = min(self.relative(trial.curve.report(row))[0] for row in range(half + 1))
+        if trial.step is None or not (curve := trial.curve):
+            seconds = self.seconds(trial.values | trial.extras)
+            return Observation(trial, log_loss, cost, seconds, seconds, noise=noise)
+        seconds, was_cut_short = (
+            self.seconds(curve.report(-1)),
+            trial.stopped and COMPLETE not in curve.report(-1),
+        )
+        share = growth_of(self._task, trial.params).usual_steps / curve.steps[-1]
+        if was_cut_short:
+            half = int(np.searchsorted(curve.steps, curve.steps[-1] / 2))
+            earlier = min(self.relative(curve.report(row))[0] for row in range(half + 1))
             log_loss -= STILL_TO_COME * math.log(earlier / loss)
-        return Observation(trial.params, log_loss, cost, seconds, usual_seconds, trial.stopped, noise)
+        usual_seconds = seconds * (share if was_cut_short else min(share, 1))
+        return Observation(trial, log_loss, cost, seconds, usual_seconds, was_cut_short, noise)

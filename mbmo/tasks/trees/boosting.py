@@ -1,6 +1,6 @@
 """Gradient-boosted trees."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,9 +17,12 @@ class Boosting(Staged):
     """LightGBM on one thread. The first `categories` columns hold the numbers of categories.
 
     `category_splits` parts them into "subsets", takes out a "single" one, or treats their numbers as "ordered".
+    LightGBM's random numbers start anew when a paused training carries on, so a fit that is to give the same
+    model has to know the rounds after which the `pauses` were.
     """
 
     max_steps = 8192
+    pauses: Sequence[int] = ()  # for the models that earlier releases have saved
 
     def __init__(
         self,
@@ -35,6 +38,7 @@ class Boosting(Staged):
         category_splits: str = "subsets",
         categories: int = 0,
         random_state: int = 0,
+        pauses: Sequence[int] = (),
     ) -> None:
         self.steps = steps
         self.learning_rate = learning_rate
@@ -48,6 +52,7 @@ class Boosting(Staged):
         self.category_splits = category_splits
         self.categories = categories
         self.random_state = random_state
+        self.pauses = pauses
 
     @property
     def min_steps(self) -> float:
@@ -57,7 +62,9 @@ class Boosting(Staged):
     def usual_steps(self) -> float:
         return 16 / self.learning_rate
 
-    def _grow(self, X: Any, y: NDArray[Any], weights: Array | None, stages: Iterable[int]) -> Iterator[int]:
+    def _grow(
+        self, X: Any, y: NDArray[Any], weights: Array | None, stages: Iterable[int], done: int
+    ) -> Iterator[int]:
         import lightgbm
 
         classes = len(self.classes_) if is_classifier(self) else 0
@@ -86,17 +93,22 @@ class Boosting(Staged):
             "verbosity": -1,
         }
         categories = list(range(self.categories * (self.category_splits != "ordered")))
-        rows = lightgbm.Dataset(X, y, weight=weights, categorical_feature=categories, params=settings)
-        self.booster_, done = lightgbm.Booster(settings, rows), 0
-        self.kept_ = {0: 0}  # by stage: LightGBM drops a round that finds no split
-        try:
-            for stage in stages:
-                for _ in range(stage - done):
+        self.kept_: dict[int, int] = (
+            self.kept_ if done else {0: 0}
+        )  # by stage: a round without a split is dropped
+        for stage in stages:
+            for step in range(done, stage):
+                if step and step not in self.pauses:
                     self.booster_.update()
-                self.kept_[stage], done = self.booster_.current_iteration(), stage
-                yield stage
-        finally:
-            self.booster_.free_dataset()
+                    continue
+                rows = lightgbm.Dataset(X, y, weight=weights, categorical_feature=categories, params=settings)
+                earlier = self.booster_ if step else None
+                self.booster_: Any = lightgbm.train(
+                    settings, rows, 1, init_model=earlier, keep_training_booster=True
+                )
+            self.kept_[stage], done = self.booster_.current_iteration(), stage
+            yield stage
+        self.booster_.free_dataset()
 
     def terms(self, X: Any, first: int, last: int) -> Array:
         start, count = self.kept_[first], self.kept_[last] - self.kept_[first]

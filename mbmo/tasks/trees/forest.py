@@ -34,7 +34,10 @@ class Forest(Staged):
         self.random_splits = random_splits
         self.random_state = random_state
 
-    def _grow(self, X: Any, y: NDArray[Any], weights: Array | None, stages: Iterable[int]) -> Iterator[int]:
+    def _grow(
+        self, X: Any, y: NDArray[Any], weights: Array | None, stages: Iterable[int], done: int
+    ) -> Iterator[int]:
+        """A forest is never paused, since its checkpoint would be huge. So `done` is 0."""
         from sklearn import ensemble
 
         kind = "ExtraTrees" if self.random_splits else "RandomForest"

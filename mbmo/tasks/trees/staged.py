@@ -15,21 +15,10 @@ class Staged(BaseEstimator, ABC):
     """`steps` counts a forest's trees, or the rounds of boosting."""
 
     steps: int
-    max_steps: int
-
-    @property
-    @abstractmethod
-    def min_steps(self) -> float:
-        """Before so many, a lack of progress says nothing."""
-
-    @property
-    @abstractmethod
-    def usual_steps(self) -> float:
-        """Beyond so many, more rows are a better use of the time, as long as there are more."""
 
     @abstractmethod
     def _grow(
-        self, X: Any, y: NDArray[Any], weights: Array | None, stages: Iterable[int]
+        self, X: Any, y: NDArray[Any], weights: Array | None, stages: Iterable[int], done: int
     ) -> Iterator[int]: ...
 
     @abstractmethod
@@ -40,18 +29,18 @@ class Staged(BaseEstimator, ABC):
     def predictions(self, total: Array, steps: int) -> Array:
         """The probabilities or the values that the sum over so many steps stands for."""
 
-    @property
-    def nbytes(self) -> int:
-        """Of what could outgrow the memory."""
-        return 0
-
     def grow(
-        self, X: Any, y: NDArray[Any], stages: Iterable[int], sample_weight: Array | None = None
+        self,
+        X: Any,
+        y: NDArray[Any],
+        stages: Iterable[int],
+        sample_weight: Array | None = None,
+        done: int = 0,
     ) -> Iterator[int]:
-        """Yields each of the stages when it has that many steps."""
+        """Yields each of the stages when it has that many steps. It carries on after `done` steps."""
         if is_classifier(self):
             self.classes_, y = np.unique(y, return_inverse=True)
-        for stage in self._grow(X, y, sample_weight, stages):
+        for stage in self._grow(X, y, sample_weight, stages, done):
             self.steps_ = stage
             yield stage
 

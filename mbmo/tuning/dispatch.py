@@ -10,6 +10,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mbmo.errors import InputError
+from mbmo.search.seconds import SecondsModel
+from mbmo.search.threads import one_thread
 from mbmo.space import Params
 from mbmo.study import Study
 from mbmo.trials import Outcome, State
@@ -19,9 +21,8 @@ from mbmo.workers import Limits, Pool, Slot
 
 YOUNG = 0.8  # a worker with this share of its lifetime left counts as new, and takes any trial
 MIN_SECONDS = 1e-3  # of a time limit, since 0 stands for none
-NEIGHBOURS = 3
-RECENT_TRIALS = 500
-CAUTION = 1.2  # on a predicted duration
+RECENT_TRIALS = 200
+MARGIN = 1.2  # on a predicted duration
 
 
 @dataclass(eq=False)
@@ -40,6 +41,7 @@ class Dispatcher:
         self._pool, self._study = pool, study
         self._router = ReportRouter() if is_live else None
         self._running: dict[Future[Outcome], tuple[Job, Slot, float]] = {}
+        self._seconds, self._timed = SecondsModel(), 0  # and the trials with a duration at its last fit
         self.backlog: list[Job] = []  # waiting for a slot
 
     @property
@@ -86,11 +88,23 @@ class Dispatcher:
                 return
             needed = 0.0
             if math.isfinite(free[0].ends):
-                needed = min(predicted_duration(evaluation.params, self._study), limits.seconds or math.inf)
+                needed = min(self._duration(evaluation.params), limits.seconds or math.inf)
             if slot := next((s for s in free if s.seconds_left >= min(needed, YOUNG * s.lifetime)), None):
                 self.start(evaluation, slot, limits)
                 self.backlog.remove(evaluation)
                 free.remove(slot)
+
+    def _duration(self, params: Params) -> float:
+        """A cautious prediction. A lost trial counts for as long as it ran."""
+        space = self._study.space
+        if not (timed := [trial for trial in self._study.trials if trial.duration]):
+            return 0
+        with one_thread():
+            if len(timed) != self._timed:
+                self._timed, timed = len(timed), timed[-RECENT_TRIALS:]
+                features = space.features(space.encode([trial.params for trial in timed]))
+                self._seconds.fit(features, np.array([trial.duration for trial in timed]))
+            return MARGIN * float(self._seconds.predict(space.features(space.encode([params])), caution=1)[0])
 
     def collect(self, timeout: float) -> None:
         """Process reports until an evaluation ends, or for so many seconds."""
@@ -139,11 +153,3 @@ class Dispatcher:
                 evaluation.on_malformed(error)
         del self._running[future]
         evaluation.on_end(replace(outcome, host=slot.host, worker=slot.worker, duration=duration))
-
-
-def predicted_duration(params: Params, study: Study) -> float:
-    """A little more than the longest of the nearest trials took. A lost one counts for as long as it ran."""
-    timed = [trial for trial in study.trials[-RECENT_TRIALS:] if trial.duration]
-    features = study.space.features(study.space.encode([params, *(trial.params for trial in timed)]))
-    nearest = np.linalg.norm(features[1:] - features[0], axis=1).argsort()[:NEIGHBOURS]
-    return CAUTION * max((timed[row].duration or 0 for row in nearest), default=0)

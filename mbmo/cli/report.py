@@ -1,5 +1,6 @@
 """`mbmo report`."""
 
+import math
 import sys
 from contextlib import closing, suppress
 from pathlib import Path
@@ -112,4 +113,9 @@ def _described(subject: "Subject") -> dict[str, object]:
 
     front = subject.front
     steps = {"steps": [trial.step for trial in front]} if has_steps(front) else {}
-    return {"trials": len(subject.trials), "front": [trial.number for trial in front], **steps}
+    importances = {
+        objective: {name: None if math.isnan(share) else share for name, share in column.items()}
+        for objective, column in subject.importances().items()
+    }
+    numbers = [trial.number for trial in front]
+    return {"trials": len(subject.trials), "front": numbers, **steps, "importances": importances}

@@ -42,7 +42,8 @@ def choice(table: Table, progress: Progress) -> str:
         return f"The front of {subject.name} has the largest hypervolume: 100%{reach}."
     if progress.single:
         ((objective, value),) = subject.estimate(picked).items()
-        answer = f"{name}, with {'an estimated ' if subject.is_noisy else ''}{objective} {shown(value)}."
+        kind = "" if value == picked.values[objective] else "an estimated "
+        answer = f"{name}, with {kind}{objective} {shown(value)}."
     elif len(subject.front) == 1:
         answer = f"{name}, which no other beats in any objective."
     else:
@@ -52,12 +53,12 @@ def choice(table: Table, progress: Progress) -> str:
 
 def facts(subject: Subject, timed: bool) -> list[str]:
     trials = counted(len(subject.trials), "trial") + (f" in {duration(subject.clock)}" if timed else "")
-    running = [f"{count:,} running"] if (count := subject.counts[State.RUNNING]) else []
+    unfinished = [f"{n:,} {state}" for state in (State.RUNNING, State.PAUSED) if (n := subject.counts[state])]
     directions = {"min": "minimise", "max": "maximise"}
     aims = ", ".join(f"{directions[o.direction]} {name}" for name, o in subject.goals.objectives.items())
     return [
         trials,
-        *running,
+        *unfinished,
         aims,
         *(bound_text(name, *ends) for name, ends in bounds_of(subject.goals).items()),
     ]
@@ -67,22 +68,25 @@ def trouble(subject: Subject) -> str:
     counts = subject.counts
     verbs = {State.FAILED: "failed", State.TIMEOUT: "ran out of time", State.LOST: "did not finish"}
     parts = [f"{counts[state]:,} {verb}" for state, verb in verbs.items() if counts[state]]
-    if beyond := sum(
-        trial.state == State.OK and not subject.goals.accepts(trial) for trial in subject.trials
-    ):
+    if beyond := sum(not subject.goals.accepts(trial) for trial in subject.trials if trial.values):
         parts.append(f"{beyond:,} broke a limit")
     return f"Of {counted(len(subject.trials), 'trial')}, {listed(parts, 'and')}." if parts else "Nothing."
 
 
 def broken_limits(subject: Subject) -> list[tuple[str, int]]:
-    ok = (trial for trial in subject.trials if trial.state == State.OK)
+    ok = (trial for trial in subject.trials if trial.values)
     return Counter(text for trial in ok for text in broken_bounds(trial, subject.goals)).most_common()
 
 
 def stopping(subject: Subject) -> str:
     reporting = [trial for trial in subject.trials if trial.curve]
-    stopped = sum(trial.stopped for trial in reporting)
-    return f"{stopped:,} of {len(reporting):,} were stopped early." if stopped else "None was stopped early."
+    paused = sum(trial.state == State.PAUSED for trial in reporting)
+    stopped = sum(trial.stopped and trial.state != State.PAUSED for trial in reporting)
+    resumed = sum(bool(trial.resume_step) for trial in reporting)
+    counts = {("was", "were", "stopped early"): stopped, ("is", "are", "paused"): paused}
+    counts[("was", "were", "resumed")] = resumed
+    parts = [f"{n:,} {one if n == 1 else many} {what}" for (one, many, what), n in counts.items() if n]
+    return f"Of {counted(len(reporting), 'training')}, {listed(parts or ['none was stopped early'], 'and')}."
 
 
 def _offers_of_one(table: Table) -> list[tuple[str, Trial]]:

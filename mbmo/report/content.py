@@ -5,7 +5,6 @@ from typing import Any
 
 from mbmo.errors import is_number
 from mbmo.report import answers
-from mbmo.report.effects import effects
 from mbmo.report.failures import causes
 from mbmo.report.progress import Progress
 from mbmo.report.specs.common import CONFIG, PALETTE, Chart, shared_params
@@ -13,7 +12,7 @@ from mbmo.report.specs.effects import effect_panels
 from mbmo.report.specs.front import front_chart
 from mbmo.report.specs.over_time import curves_chart, progress_chart, timeline_chart
 from mbmo.report.specs.parallel import parallel_chart
-from mbmo.report.strengths import strengths
+from mbmo.report.strengths import effects_of, strengths
 from mbmo.report.subject import Subject
 from mbmo.report.table import Table
 
@@ -56,16 +55,15 @@ def content_of(subjects: list[Subject], title: str) -> dict[str, Any]:
 
 def _study(table: Table, progress: Progress, study: int) -> dict[str, Any]:
     subject = table.subjects[study]
-    found = effects(subject, table.entries[study])
     failures = causes(subject)
     return {
         "name": subject.name,
         "facts": answers.facts(subject, progress.timed),
         "trivial": [v if is_number(v := subject.trivial.get(name)) else None for name in table.objectives],
-        "strengths": strengths(subject.space, table.entries[study], found),
+        "strengths": strengths(subject),
         "effects": [
             list(map(_plain, effect_panels(table, study, objective, each)))
-            for objective, each in found.items()
+            for objective, each in effects_of(subject).items()
         ],
         "verdict": progress.verdict(study),
         "stopping": answers.stopping(subject),

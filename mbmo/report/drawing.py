@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from mbmo.errors import InputError, listing, require
-from mbmo.report.effects import effects
 from mbmo.report.labels import shown
 from mbmo.report.pictures import save_picture
 from mbmo.report.progress import Progress
 from mbmo.report.specs.common import CONFIG, Chart, Spec, shared_params
-from mbmo.report.specs.effects import CAPTION, effect_panels
+from mbmo.report.specs.effects import effect_panels
 from mbmo.report.specs.front import front_chart
 from mbmo.report.specs.over_time import curves_chart, progress_chart, timeline_chart
 from mbmo.report.specs.parallel import parallel_chart
+from mbmo.report.strengths import effects_of
 from mbmo.report.subject import Studies, Subject, subjects_of
 from mbmo.report.table import Row, Table
 
@@ -78,19 +78,18 @@ def _drawers(subjects: list[Subject]) -> dict[str, Callable[[], Any]]:
 
 
 def _all_effects(table: Table, study: int) -> Chart | None:
-    found = effects(table.subjects[study], table.entries[study])
-    blocks, params, own = [], dict[str, Spec](), list[Row]()
-    for objective, each in found.items():
+    blocks, params, own, caption = [], dict[str, Spec](), list[Row](), ""
+    for objective, each in effects_of(table.subjects[study]).items():
         panels = []
         for chart in effect_panels(table, study, objective, each):
             params |= {param["name"]: param for param in chart.spec["params"]}
             # The panels' curves share one data set, and each has only the fields of its own panel.
-            own += chart.own
-            layers = {key: value for key, value in chart.spec.items() if key != "params"}
+            own, caption = own + chart.own, chart.caption
+            layers = {key: value for key, value in chart.spec.items() if key not in ("params", "usermeta")}
             panels.append(_with_tips(layers) | {"width": PANEL_WIDTH})
         if panels:
             blocks.append({"concat": panels, "columns": 3})
-    return Chart({"vconcat": blocks, "params": list(params.values())}, CAPTION, own) if blocks else None
+    return Chart({"vconcat": blocks, "params": list(params.values())}, caption, own) if blocks else None
 
 
 def _with_tips(spec: Spec) -> Spec:

@@ -2,13 +2,11 @@
 
 import math
 from dataclasses import dataclass, field
-from itertools import islice
 
 import numpy as np
 
 from mbmo import pareto
 from mbmo.report.labels import shown
-from mbmo.space import Space
 from mbmo.study import Results
 from mbmo.trials import Goals, Trial
 
@@ -19,13 +17,12 @@ GOOD_SHARE = 0.1
 @dataclass
 class Entry:
     trial: Trial
-    values: dict[str, float] = field(
-        default_factory=dict
-    )  # by which it is judged: with noise, their estimates
+    values: dict[str, float] = field(default_factory=dict)  # with noise, their estimates
     is_step: bool = False  # another entry stands for its trial
     on_front: bool = False
     accepted: bool = False  # within all limits and constraints
     good: bool = False  # one of the trials on and near the front
+    is_rough: bool = False  # it is of a lower fidelity, in a study where that gives no result
     tied: bool = False  # not on the front only because an earlier entry has the same values
     merit: float = math.inf  # its place among the accepted: the front, then the front of the rest, and so on
     priority: int = 0  # where there is room for only n entries, those below n are a telling sample
@@ -34,8 +31,8 @@ class Entry:
     def status(self) -> str:
         if self.on_front:
             return "front"
-        if self.trial.state == "ok":
-            return "beaten" if self.accepted else "beyond"
+        if self.trial.values:
+            return "beaten" if self.accepted else "rough" if self.is_rough else "beyond"
         return str(self.trial.state)
 
 
@@ -48,10 +45,11 @@ def entries_of(results: Results) -> list[Entry]:
             own.trial, own.on_front = trial, True
         else:
             entries.append(Entry(trial, is_step=True, on_front=True))
-    noisy = results.is_noisy
+    counting = {trial.number for trial in results.results}
     for entry in entries:
-        entry.values = results.estimate(entry.trial) if noisy else entry.trial.values
-        entry.accepted = entry.on_front or results.goals.accepts(entry.trial)
+        entry.values = results.estimate(entry.trial)
+        entry.is_rough = bool(entry.values) and entry.trial.number not in counting
+        entry.accepted = entry.on_front or (results.goals.accepts(entry.trial) and not entry.is_rough)
     attained = {frozenset(entry.values.items()) for entry in entries if entry.on_front}
     for entry in entries:
         entry.tied = entry.status == "beaten" and frozenset(entry.values.items()) in attained
@@ -59,7 +57,7 @@ def entries_of(results: Results) -> list[Entry]:
     ranked = _by_merit([entry for entry in entries if entry.accepted], results.goals, rng)
     for place, entry in enumerate(ranked):
         entry.merit = place
-    _mark_good(entries, ranked, results.space)
+    _mark_good(entries, ranked)
 
     picks = shortlist(results).values()
     needed = [e.trial.baseline or any(e.trial is trial for trial in picks) for e in entries]
@@ -104,13 +102,9 @@ def _by_merit(accepted: list[Entry], goals: Goals, rng: np.random.Generator) -> 
     return [accepted[row] for row in order]
 
 
-def _mark_good(entries: list[Entry], ranked: list[Entry], space: Space) -> None:
-    numbers = dict.fromkeys(entry.trial.number for entry in ranked)
-    ended = [entries[number] for number in numbers if entries[number].trial.state == "ok"]
+def _mark_good(entries: list[Entry], ranked: list[Entry]) -> None:
+    numbers = list(dict.fromkeys(entry.trial.number for entry in ranked))
     on_front = len({entry.trial.number for entry in ranked if entry.on_front})
-    wanted = on_front if on_front >= MIN_GOOD else max(MIN_GOOD, round(GOOD_SHARE * len(ended)))
-    modelled = (
-        entry for entry in ended if space.contains(entry.trial.params)
-    )  # a range may have been narrowed
-    for entry in islice(modelled, min(wanted, MAX_GOOD)):
-        entry.good = True
+    wanted = on_front if on_front >= MIN_GOOD else max(MIN_GOOD, round(GOOD_SHARE * len(numbers)))
+    for number in numbers[: min(wanted, MAX_GOOD)]:
+        entries[number].good = True

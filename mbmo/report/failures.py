@@ -48,7 +48,7 @@ def causes(results: Results) -> list[Cause]:
     """The commonest first, but lost trials last: their configurations are not at fault."""
     alike = defaultdict(list)
     for trial in results.trials:
-        if trial.state not in (State.OK, State.RUNNING):
+        if trial.state in (State.FAILED, State.TIMEOUT, State.LOST):
             alike[trial.state, *VARYING.split(_headline(trial))[::2]].append(trial)
     groups = sorted(alike.values(), key=lambda trials: (trials[0].state == State.LOST, -len(trials)))
     ended = [trial for trial in results.trials if trial.state not in (State.RUNNING, State.LOST)]

@@ -7,6 +7,8 @@ from typing import Any
 
 from mbmo.errors import InputError, require
 from mbmo.study import Results
+from mbmo.study.effects import Effects
+from mbmo.study.picking import estimate_of
 from mbmo.trials import Trial
 
 MAX_STUDIES = 20
@@ -50,7 +52,14 @@ class Subject(Results):
         return super().front
 
     def estimate(self, trial: Trial) -> dict[str, float]:
-        return self._estimates.get(trial.number, trial.values)
+        return estimate_of(trial, self._estimates)
+
+    def effects(self, trial: Trial | None = None) -> Effects | None:
+        return super().effects(trial) if trial else self._effects
+
+    @cached_property
+    def _effects(self) -> Effects | None:
+        return super().effects()
 
     def is_trivial(self, trial: Trial) -> bool:
         """Whether the trial has a result that beats the trivial model by no more than its standard error."""

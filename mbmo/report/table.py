@@ -16,7 +16,7 @@ from mbmo.report.labels import is_numeric, label
 from mbmo.report.scales import drawn_in
 from mbmo.report.subject import Subject, check_comparable
 from mbmo.space import Categorical, Space
-from mbmo.trials import Trial
+from mbmo.trials import State, Trial
 
 Row = dict[str, Any]
 
@@ -95,7 +95,9 @@ class Table:
             "tied": entry.tied,
             "trivial": subject.is_trivial(trial),
             "baseline": trial.baseline and not entry.is_step,
-            "stopped": trial.stopped,
+            "stopped": trial.stopped and trial.state != State.PAUSED,
+            "paused": trial.state == State.PAUSED,
+            "resumed": bool(trial.resume_step),
             "further": entry.is_step,
         }
         return row | {name: True for name, holds in flags.items() if holds}

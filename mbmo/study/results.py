@@ -11,6 +11,7 @@ import numpy as np
 
 from mbmo.errors import InputError, is_number, listing, require
 from mbmo.space import Space
+from mbmo.study.effects import Effects
 from mbmo.study.estimates import Estimates
 from mbmo.study.growth import Growth
 from mbmo.study.notebook import TrialList, study_as_html
@@ -282,6 +283,43 @@ class Results:
         growth = self.growth(reference)
         trials, counts = growth.steps(max_points)
         return list(zip(trials, growth.volumes(counts).tolist(), strict=True))
+
+    def importances(self, trial: Trial | None = None) -> "pd.DataFrame":
+        """Estimate how much each parameter matters for each objective, from a Gaussian process of all trials.
+
+        Starting from the best trial, each parameter alone is moved over the range in which it was tried. Its
+        importance is its share of the variance that these changes cause.
+
+        Parameters
+        ----------
+        trial : Trial, default=None
+            The trial to start from. By default, the best in the first objective that is not the cost.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each parameter, the most important first, and a column for each objective, which sums to 1.
+            NaN is where the trials cannot tell: for a parameter that is inactive in that trial or was never
+            varied, and for a whole objective if there are too few results or they cannot be predicted.
+        """
+        import pandas as pd  # slow to import
+
+        effects, names = self.effects(trial), list(self.goals.objectives)
+        columns = {name: {p: e.importance for p, e in effects.on(name).items()} for name in names if effects}
+        frame = pd.DataFrame(columns, index=list(self.space.parameters), columns=names, dtype=float)
+        return frame.sort_values(self.goals.main, ascending=False, kind="stable")
+
+    def effects(self, trial: Trial | None = None) -> Effects | None:
+        """The profiles behind `importances`, or None while there is no trial to start from."""
+        if trial is None:
+            goals, results = self.goals, self.results
+            # While no trial is within the limits, the parameters matter all the more.
+            losses = [goals.objectives[goals.main].sign * result.values[goals.main] for result in results]
+            trial = self.pick(goals.main) if self.front else results[np.argmin(losses)] if results else None
+        else:
+            is_own = isinstance(trial, Trial) and trial.number < len(self._ledger.trials)
+            require(is_own, "trial", "one of the study's trials", trial)
+        return Effects(self._ledger, trial) if trial else None
 
     def at_step(self, trial: Trial, step: int) -> Trial:
         """A copy of a trial with the values that it has reported at this step."""

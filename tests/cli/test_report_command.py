@@ -25,9 +25,18 @@ def content(page):
 def test_several_studies_are_named_by_what_tells_them_apart():
     run = CliRunner().invoke(app, ["report", "a/run.jsonl", "b/run.jsonl", "--json"])
     assert json.loads(run.stdout)["studies"] == {
-        name: {"trials": 1, "front": [0]} for name in ("a/run", "b/run")
+        name: {"trials": 1, "front": [0], "importances": {"loss": {"x": None}}} for name in ("a/run", "b/run")
     }
     assert content("comparison.html")["choice"] == "Trial 0 of a/run is the best."
+
+
+def test_json_has_the_importances_of_the_study():
+    study = mbmo.Study(dict.fromkeys("xy", mbmo.Real(0, 1)), {"loss": "min"}, storage="long.jsonl", seed=0)
+    for trial in study.ask(20):
+        study.tell(trial, 2 * trial.params["x"] + trial.params["y"])
+    found = json.loads(CliRunner().invoke(app, ["report", "long.jsonl", "--json"]).stdout)["importances"]
+    assert found == study.importances().to_dict()
+    assert found["loss"] == pytest.approx({"x": 0.8, "y": 0.2}, abs=0.05)
 
 
 @pytest.mark.parametrize(

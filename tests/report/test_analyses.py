@@ -1,11 +1,8 @@
-import numpy as np
 import pytest
 
 import mbmo
 from mbmo.report import Subject
 from mbmo.report.content import content_of
-from mbmo.report.effects import effects
-from mbmo.report.entries import entries_of
 from mbmo.report.failures import causes
 from mbmo.trials import Outcome, State
 
@@ -20,59 +17,45 @@ def sampled(space, function, count=300, objectives=None):
     return study
 
 
-def effects_of(study):
-    return effects(study, entries_of(study))
-
-
 def content(*studies):
     return content_of([Subject(study, f"run {i}") for i, study in enumerate(studies)], "title")
 
 
-@pytest.mark.parametrize(("direction", "sign"), [("min", 1), ("max", -1)])
-def test_a_curve_is_best_at_the_optimum_although_the_mean_is_best_elsewhere(direction, sign):
-    def loss(p):  # a valley at x = 0.25, which needs a small y; a safe but mediocre plateau at large x
-        return sign * (0.5 if p["x"] > 0.6 else 4 * (p["x"] - 0.25) ** 2 + 3 * p["y"] ** 2)
-
-    found = effects_of(sampled({"idle": UNIT, "x": UNIT, "y": UNIT}, loss, objectives={"loss": direction}))[
-        "loss"
-    ]
-    best = {name: effect.values[np.argmin(sign * effect.curve)] for name, effect in found.items()}
-    assert best["x"] == pytest.approx(0.25, abs=0.1) and best["y"] < 0.15
-    assert found["idle"].strength < 0.02
-
-
-def test_strengths_are_the_shares_of_the_variance_for_each_objective():
-    def both(p):
-        return {"a": 2 * p["x"] + p["y"], "b": -2 * p["x"] - p["y"], "c": p["z"]}
-
-    found = effects_of(sampled(dict.fromkeys("xyz", UNIT), both, objectives=dict.fromkeys("abc", "min")))
-    assert [found["a"][name].strength for name in "xyz"] == pytest.approx([0.8, 0.2, 0], abs=0.08)
-    assert found["c"]["z"].strength > 0.95
-
-
 def test_noise_has_no_effects(rng):
     study = sampled(dict.fromkeys("xyz", UNIT), lambda _: rng.random(), 100)
-    assert content(study)["studies"][0]["strengths"]["answer"] == "No parameter has a clear effect on loss."
+    (described,) = content(study)["studies"]
+    assert described["strengths"]["answer"] == "The trials cannot tell what matters for loss."
+    assert described["effects"] == [[]]
 
 
-def test_a_parameter_that_no_good_trial_has_does_not_matter(solvers):
-    strengths = content(solvers())["studies"][0]["strengths"]
-    assert "tol" not in [parameter["name"] for parameter in strengths["parameters"]]
-    assert "No good trial has tol." in strengths["note"]
+def test_the_page_has_the_studys_importances_and_accounts_for_the_rest(solvers):
+    study = solvers()
+    strengths, frame = content(study)["studies"][0]["strengths"], study.importances().dropna(how="all")
+    assert {p["name"]: p["strengths"] for p in strengths["parameters"]} == frame.T.to_dict("list")
+    failed = study.counts["failed"]
+    assert strengths["note"] == (
+        f"Trial {study.pick('accuracy').number} does not use tol. "
+        f"The percentages leave out {failed} trials that failed or ran out of time."
+    )
 
 
-def test_a_conditional_parameter_says_whose_it_is():
+def test_a_conditional_parameter_says_whose_it_is_and_shows_only_their_trials():
     space = {"kind": mbmo.Categorical(["a", "b", "c"]), "x": mbmo.Real(0, 1, when={"kind": ["a", "b"]})}
-    parameters = content(sampled(space, lambda p: p.get("x", 2), 100))["studies"][0]["strengths"][
-        "parameters"
-    ]
-    assert {p["name"]: p["whose"] for p in parameters} == {"kind": "", "x": "kind = a or b"}
+    study = sampled(space, lambda p: p.get("x", 1) + (p["kind"] != "b") / 4, 60)
+    (described,) = content(study)["studies"]
+    assert {p["name"]: p["whose"] for p in described["strengths"]["parameters"]} == {
+        "kind": "",
+        "x": "kind = b",
+    }
+    params = {p["name"]: p["value"] for panel in described["effects"][0] for p in panel["spec"]["params"]}
+    assert set(params["p1Trials"]) == {trial.number for trial in study.trials if trial.params["kind"] == "b"}
 
 
-def test_effects_are_found_among_thousands_of_choices():
-    space = {f"c{i}": mbmo.Categorical(range(1000)) for i in range(100)} | {"x": UNIT}
-    name, effect = next(iter(effects_of(sampled(space, lambda p: p["x"], 200))["loss"].items()))
-    assert name == "x" and effect.curve == pytest.approx(effect.values, abs=0.1)
+def test_a_lower_fidelity_is_not_called_beaten():
+    study = mbmo.Study({"x": UNIT, "rows": mbmo.Real(0, 1, fidelity=True)}, {"loss": "min"})
+    for rows, loss in [(0.1, 1), (1, 2), (1, 3)]:
+        study.add({"x": 0.5, "rows": rows}, loss)
+    assert [row["status"] for row in content(study)["rows"]] == ["rough", "front", "beaten"]
 
 
 def test_failures_are_grouped_by_cause_with_what_they_share():
@@ -173,4 +156,4 @@ def test_trials_beyond_a_narrowed_range_are_listed_but_not_modelled(tmp_path):
         study.tell(trial, trial.params["x"] + trial.params["size"] % 8 / 10)
     narrowed = opened([1, 2, 4])
     assert {row["p0"] for row in content(narrowed)["rows"]} == {1, 2, 4, 8}
-    assert effects_of(narrowed)["loss"]["size"].values == [1, 2, 4]
+    assert narrowed.effects().on("loss")["size"].values == [1, 2, 4]

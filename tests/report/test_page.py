@@ -42,7 +42,8 @@ def illegible(page):
         const texts = [...document.querySelectorAll("main *, #dock *")].filter(node => node.checkVisibility()
             && [...node.childNodes].some(child => child.nodeType == Node.TEXT_NODE && child.data.trim()));
         const [drawn, written] = [true, false].map(is => texts.filter(node => !!node.closest("svg") == is));
-        const isCut = node => node.scrollWidth > node.clientWidth + 1 && node.clientWidth && !node.matches(".rest");
+        const isCut = node => node.clientWidth && node.scrollWidth > node.clientWidth + 1
+            && !node.matches(".rest");
         const isSqueezed = node => node.textContent.length > 12 && node.getBoundingClientRect().width < 25;
         const level = drawn.filter(node => node.getAttribute("opacity") != "0" && !node.getScreenCTM().b);
         const overlap = (a, b) => a.left < b.right - 1 && b.left < a.right - 1 && a.top < b.bottom - 3
@@ -262,7 +263,7 @@ def test_learning_curves_show_where_trials_were_stopped(opened):
             study.report(trial, step, {"loss": trial.number + 1 / step}, seconds=step)
         study.record(trial, mbmo.trials.Outcome(mbmo.trials.State("ok" if last == 9 else "timeout")))
     page = opened(study)
-    assert page.text_content("#learning .answer") == "1 of 3 were stopped early."
+    assert page.text_content("#learning .answer") == "Of 3 trainings, 1 was stopped early."
     assert page.locator("#table tbody td:nth-child(2)").all_text_contents()[:9] == list("987654321")
     page.locator("#curves").scroll_into_view_if_needed()
     (cross,) = (mark for mark in marks(page, "curves") if not mark["chosen"])
@@ -344,6 +345,20 @@ def test_print_has_the_whole_front_in_the_readers_order_and_fits_the_paper(opene
     assert listed(page) == list(range(30))[::-1] and page.is_visible("#table")
     assert page.text_content("#pages") == "The 30 on the front, of 70 in all"
     assert page.evaluate("document.documentElement.scrollWidth") <= 700
+    assert not illegible(page)
+
+
+def test_long_names_and_a_filter_are_legible_on_a_phone(opened):
+    space = {"network": mbmo.Categorical(NETWORKS), "a_rather_long_name_of_a_learning_rate": mbmo.Real(0, 1)}
+    objectives = dict.fromkeys(["validation_error", "training_seconds", "latency_in_milliseconds"], "min")
+    study = mbmo.Study(space, objectives, method="random", seed=0)
+    for trial in study.ask(80):
+        size, rate = NETWORKS.index(trial.params["network"]), list(trial.params.values())[1]
+        study.tell(trial, dict(zip(objectives, [5 * rate - size, size + rate, size - rate], strict=True)))
+    page = opened(study, viewport={"width": 390, "height": 800})
+    page.fill("#search", "noisy")
+    page.wait_for_selector("body[data-drawn] #dock button")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
     assert not illegible(page)
 
 

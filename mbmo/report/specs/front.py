@@ -53,7 +53,7 @@ def front_chart(table: Table, up: int = 0, across: int = 1) -> Chart | None:
     crowded = len(rows) > 2000
     others = points(
         {"filled": True, "size": 14 if crowded else 30},
-        f"datum.status == 'beaten' && {sampled}",
+        f"(datum.status == 'beaten' || datum.status == 'rough') && {sampled}",
         0.25 if crowded else 0.4 if count > 1 else 0.6,
     )
     # The wheel alone scrolls the page. A pinch on a touchpad counts as Ctrl and the wheel.
@@ -161,8 +161,11 @@ def _caption(table: Table, rows: list[Row]) -> str:
         "Large dots are on the front." if len(table.objectives) > 1 else "The line is the best so far.": True,
         "Bars are one standard error.": any(has(f"e{j}") for j in range(len(table.objectives))),
         "× is beyond a limit.": has("broken"),
-        "The results are noisy, so these are a model's estimates.": has("measured"),
+        "The results are noisy, so these are estimates.": has("measured"),
         "◇ is a baseline.": has("baseline"),
+        "Trials of a lower fidelity are drawn, but are no results.": any(
+            r["status"] == "rough" for r in rows
+        ),
         "Extreme values are drawn at the edge.": has("exact"),
         f"{MAX_POINTS:,} trials are drawn: the best, and a sample of the rest.": len(rows) > MAX_POINTS,
     }

@@ -33,11 +33,15 @@ from mbmo.report.table import Row, Table
 from mbmo.trials import Trial
 
 ALWAYS_IN_VIEW = 0.9  # a share of the hypervolume, so that a tiny gain looks tiny
+BARS = "M-0.5,-1V1M0.5,-1V1"
 MAX_CURVES = 150
 MAX_CURVE_POINTS, MAX_ALL_CURVE_POINTS = 60, 100_000
 MAX_BARS = 3000
 MAX_NAMED_LANES, MAX_HOST_LENGTH = 24, 24
-STATE_COLOURS = {"ok": ACCENT, "failed": ALARM, "timeout": "#e8a013", "lost": GREY, "running": "#3ca951"}
+STATE_COLOURS = {
+    **{"ok": ACCENT, "paused": "#97bbf5", "stopped": "#5c7f99", "running": "#3ca951"},
+    **{"failed": ALARM, "timeout": "#e8a013", "lost": GREY},
+}
 
 
 def progress_chart(table: Table, progress: Progress) -> Chart | None:
@@ -116,10 +120,12 @@ def curves_chart(table: Table, study: int) -> Chart | None:
     chosen = {"x": x, "y": y | {"field": f"v{j}"}}
     sampled = f"{MAX_CURVES} > datum.priority"
     cross = {"type": "point", "shape": CROSS, "size": 36, "strokeWidth": 1.4, "color": INK, "clip": True}
+    bars = cross | {"shape": BARS}
     layers = [
         lines(f"!datum.good && {sampled}", 0.45, color=GREY),
         lines("datum.good", 0.7, color=ACCENT),
         layer(cross, f"datum.stopped && (datum.good || {sampled})", data=OWN, x=x, y=y, opacity=opacity(0.6)),
+        layer(bars, f"datum.paused && (datum.good || {sampled})", data=OWN, x=x, y=y, opacity=opacity(0.6)),
         lines(IS_OF_CHOSEN_TRIAL, 1, color=INK, strokeWidth=2.5),
         ring(f"{IS_CHOSEN} && datum.study == {study} && isValid(datum.step)", chosen, size=120),
     ]
@@ -127,6 +133,7 @@ def curves_chart(table: Table, study: int) -> Chart | None:
         "The ring is the chosen step.": True,
         "Blue curves are the best trials.": any("good" in row for row in own),
         "× is where one was stopped.": any("stopped" in row for row in own),
+        "‖ is where one is paused.": any("paused" in row for row in own),
         f"About {MAX_CURVES} curves are drawn.": len(own) > MAX_CURVES,
     }
     return Chart({"layer": layers, "height": 280}, caption_of(notes), own)
@@ -135,15 +142,18 @@ def curves_chart(table: Table, study: int) -> Chart | None:
 def _curve(table: Table, trial: Trial, row: Row, max_points: int) -> Row | None:
     """Evenly spaced reports of a trial, with a list of values for each objective."""
     assert trial.curve
-    main, blank = table.objectives.index(table.goals.main), np.full(len(trial.curve), np.nan)
-    columns = [trial.curve.table([n])[:, 0] if n in trial.curve.columns else blank for n in table.objectives]
+    main, columns = table.objectives.index(table.goals.main), trial.curve.table(table.objectives).T
     usable = np.flatnonzero(np.isfinite(columns[main]) & ((columns[main] > 0) | (not table.logs[main])))
     if not len(usable):
         return None
     kept = usable[np.linspace(0, len(usable) - 1, min(len(usable), max_points)).round().astype(int)]
     steps = [trial.curve.steps[i] for i in kept]
     reports = [[float(f"{v:.5g}") if np.isfinite(v) else None for v in column[kept]] for column in columns]
-    shared = {key: row[key] for key in ("id", "study", "number", "priority", "stopped", "good") if key in row}
+    shared = {
+        key: row[key]
+        for key in ("id", "study", "number", "priority", "stopped", "paused", "good")
+        if key in row
+    }
     return shared | {"steps": steps, "reports": reports, "step": steps[-1], "value": reports[main][-1]}
 
 

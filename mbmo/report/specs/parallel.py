@@ -28,7 +28,7 @@ def parallel_chart(table: Table) -> Chart | None:
         ]
     keys = [each["as"] for each in heights]
     labels = [label(name, MAX_NAME_LENGTH) for name in table.objectives]
-    angle = {"expr": f"width < {LETTER_WIDTH * len(keys) * max(map(len, labels))} ? -40 : 0"}
+    angle = {"expr": f"(width > {LETTER_WIDTH * len(keys) * max(map(len, labels))} ? 0 : -40)"}
     names = {"labelExpr": "names[toNumber(slice(datum.value, 1))]", "labelAngle": angle}
     x: Spec = {"field": "key", "type": "nominal", "title": None, "scale": {"domain": keys, "padding": 0.25}}
     x["axis"] = names | {"domain": False, "labelOverlap": False, "labelLimit": 0}

@@ -2,7 +2,7 @@
 
 import { neighbour } from "choice";
 import { $, button, element, fill } from "dom";
-import { TRIVIAL, nameOf, resultsOf, shown, statusOf, valueOf } from "format";
+import { STATUSES, TRIVIAL, nameOf, resultsOf, shown, statusOf, valueOf } from "format";
 import { NO_FILTERS, choose, chosen, filter, passing, state, wanted } from "state";
 
 export function renderCard() {
@@ -58,7 +58,8 @@ function standing(row) {
   const looksEqual = winner && resultsOf(winner).join() === resultsOf(row).join();
   const relation = row.tied ? "equal to " : looksEqual ? "barely beaten by " : "beaten by ";
   const cause = studies[row.study].causes.find(({ numbers }) => numbers.includes(row.number));
-  const notes = [studies.length > 1 && row.group, row.baseline && "baseline", row.stopped && "stopped early"];
+  const kinds = ["baseline", "resumed", "paused", "stopped"].filter((kind) => row[kind] && kind !== row.status);
+  const notes = [studies.length > 1 && row.group, ...kinds.map((kind) => STATUSES[kind] ?? kind)];
   return element(
     "p",
     { class: "note" },

@@ -17,7 +17,10 @@ export function show(figure, charts, signals = {}) {
   figure.hidden = !present.length;
   $(".caption", figure).textContent = present[0]?.caption ?? "";
   const containers = $$(".chart", figure);
-  containers.forEach((container, i) => (container.hidden = !present[i]));
+  containers.forEach((container, i) => {
+    container.hidden = !present[i];
+    container.classList.toggle("wide", Boolean(present[i]?.spec.usermeta?.wide));
+  });
   present.forEach((chart, i) => draw(containers[i], chart, signals));
 }
 

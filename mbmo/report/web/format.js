@@ -7,6 +7,9 @@ export const STATUSES = {
   front: "on the front",
   beaten: "beaten",
   beyond: "beyond a limit",
+  rough: "lower fidelity",
+  paused: "paused",
+  stopped: "stopped early",
   failed: "failed",
   timeout: "out of time",
   lost: "unfinished",
@@ -38,7 +41,8 @@ export function statusOf(row) {
   const single = state.content.objectives.length === 1;
   if (single && row.status === "front") return "best";
   if (row.tied) return `equal to the ${single ? "best" : "front"}`;
-  return row.status === "beaten" && row.stopped ? "stopped early" : STATUSES[row.status];
+  const isCutShort = row.status === "beaten" && ["paused", "stopped"].find((kind) => row[kind]);
+  return STATUSES[isCutShort || row.status];
 }
 
 export function resultsOf(row) {

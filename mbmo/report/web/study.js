@@ -34,16 +34,17 @@ export function renderStudy() {
   renderTrouble(study);
 }
 
-function renderMatters({ strengths: { answer, objectives, parameters, note }, effects }) {
+function renderMatters({ strengths: { answer, objectives, trial, parameters, meaning, note }, effects }) {
   $("#matters .answer").textContent = answer;
-  const headers = ["parameter", ...objectives.map((name) => `effect on ${name}`), "good trials have"];
-  const line = ({ name, whose, strengths, good }) =>
+  $("#meaning").textContent = meaning;
+  const headers = ["parameter", ...objectives.map((name) => `effect on ${name}`), "tried", `trial ${trial}`];
+  const line = ({ name, whose, strengths, tried, value }) =>
     element(
       "tr",
       {},
-      element("th", { scope: "row" }, name, whose && element("small", {}, `if ${whose}`)),
-      strengths.map((strength) => element("td", {}, strength >= 0.005 && bar(strength))),
-      element("td", {}, good),
+      element("th", { scope: "row" }, name, whose && element("small", {}, `with ${whose}`)),
+      strengths.map((strength) => element("td", {}, strength === null ? "unknown" : bar(strength))),
+      [tried, value].map((text) => element("td", {}, text)),
     );
   $("#strengths").hidden = !parameters.length;
   fill(
@@ -59,7 +60,7 @@ function renderMatters({ strengths: { answer, objectives, parameters, note }, ef
     ),
     element("tbody", {}, parameters.map(line)),
   );
-  $("#matters .note").textContent = note;
+  $("#unlisted").textContent = note;
 
   const drawable = objectives
     .map((name, j) => ({ name, panels: effects[j] }))
@@ -80,7 +81,7 @@ function bar(strength) {
     "span",
     { class: "strength" },
     element("i", { style: `width: ${0.7 * percent}%` }),
-    `${percent}%`,
+    percent ? `${percent}%` : "<1%",
   );
 }
 

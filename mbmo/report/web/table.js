@@ -161,7 +161,7 @@ function line(row, columns) {
 
 function renderFilters() {
   const { rows, objectives } = state.content;
-  const kinds = Object.entries({ ...STATUSES, stopped: "stopped early", baseline: "baseline" });
+  const kinds = Object.entries({ ...STATUSES, resumed: "resumed", baseline: "baseline" });
   const found = kinds.filter(
     ([kind]) => kind === state.status || rows.some((row) => row.status === kind || row[kind]),
   );

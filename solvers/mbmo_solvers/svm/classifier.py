@@ -39,6 +39,7 @@ class KernelSVM(ClassifierMixin, KernelMachine):
 
     class_weight: ClassWeight = None
     probability: bool = False
+    _warm_up_classes: ClassVar[int] = 3  # Several pairs are predicted by other code than one.
     _rules: ClassVar[dict[str, Rule]] = KernelMachine._rules | {
         "class_weight": NONE | word("balanced") | _WEIGHT_BY_CLASS,
         "probability": FLAG,
@@ -49,6 +50,12 @@ class KernelSVM(ClassifierMixin, KernelMachine):
         self, pairs: Pairs, rng: np.random.Generator, threads: Threads
     ) -> tuple[Matrix, dict[int, Solution]]:
         """Return the candidate basis vectors, and a solution on them by the number of each pair."""
+
+    @classmethod
+    def warm_up(cls) -> None:
+        super().warm_up()
+        labels = np.arange(2 * cls._warm_up_classes) // 2
+        cls().set_params(random_state=0).fit(labels[:, None], labels).predict([[0]])
 
     def decision_function(self, X: Matrix) -> Array:
         """Compute the scores by which `predict` decides.

@@ -76,6 +76,7 @@ class SMO(SupportVectorSolver):
     """
 
     _warm_up_columns = _NARROW_AND_WIDE
+    _warm_up_classes = MIN_CLASSES
 
     def __init__(
         self,
@@ -97,12 +98,6 @@ class SMO(SupportVectorSolver):
         self.class_weight = class_weight
         self.probability = probability
         self.n_jobs = n_jobs
-
-    @classmethod
-    def warm_up(cls) -> None:
-        super().warm_up()
-        labels = np.arange(2 * MIN_CLASSES) // 2
-        cls().fit(labels[:, None], labels).predict([[0]])
 
     def _solve_pairs(
         self, pairs: Pairs, rng: np.random.Generator, threads: Threads

@@ -60,6 +60,7 @@ nav:
   - Guides:
       - tuning-a-table.md
       - training-loops.md
+      - frameworks.md
       - scripts.md
       - scikit-learn.md
       - clusters.md
@@ -84,6 +85,7 @@ nav:
       - reference/study.md
       - reference/results.md
       - reference/workers.md
+      - reference/frameworks.md
       - reference/scikit-learn.md
       - reference/optuna.md
       - reference/methods.md

@@ -1,3 +1,4 @@
+import os
 import time
 from functools import partial
 
@@ -10,6 +11,7 @@ from mbmo_solvers.extras import has_extra
 
 settings.register_profile("seeded", derandomize=True, max_examples=50, deadline=None, database=None)
 settings.load_profile("seeded")
+os.environ.setdefault("KERAS_BACKEND", "torch")
 
 
 def pytest_collection_modifyitems(items):

@@ -24,6 +24,8 @@ SLURM_CONF = os.environ.get("MBMO_TEST_SLURM_CONF")
 def programs():
     for page in MANUAL:
         examples = re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
+        if page.name == "frameworks.md":  # tests/frameworks has the others, which need a framework each
+            del examples[1:]
         if plain := [example for example in examples if "import torch" not in example]:
             yield pytest.param("\n".join(plain), id=page.name)
         needs_torch = pytest.mark.skipif(not find_spec("torch"), reason="PyTorch is not installed")

@@ -32,6 +32,8 @@ def resolved(path):
     except (ImportError, AttributeError):
         if "torch" in path.lower():
             pytest.importorskip("torch")
+        if framework := re.fullmatch(r"mbmo\.frameworks\.(\w+)Callback", path):
+            pytest.importorskip(framework[1].lower())
         raise
 
 

@@ -1,7 +1,6 @@
 """Each framework on a tiny model, and a driver that pauses a training where a test says."""
 
 import math
-import os
 import pickle
 
 import numpy as np
@@ -10,8 +9,6 @@ import pytest
 import mbmo
 from mbmo.workers.live.messages import Assignment, TrialInfo, Verdict
 from mbmo.workers.live.objective import WithTrial
-
-os.environ.setdefault("KERAS_BACKEND", "torch")
 
 
 @pytest.fixture(autouse=True)

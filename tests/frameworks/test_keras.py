@@ -14,7 +14,13 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 def network():
     layers = keras.layers
     model = keras.Sequential(
-        [keras.Input([4]), layers.Dense(8, "tanh"), layers.Dropout(0.3), layers.Dropout(0.1, seed=1), layers.Dense(2, "softmax")]
+        [
+            keras.Input([4]),
+            layers.Dense(8, "tanh"),
+            layers.Dropout(0.3),
+            layers.Dropout(0.1, seed=1),
+            layers.Dense(2, "softmax"),
+        ]
     )
     schedule = keras.optimizers.schedules.CosineDecay(0.05, 16)
     model.compile(keras.optimizers.Adam(schedule), "sparse_categorical_crossentropy")
@@ -25,7 +31,11 @@ def objective(rows, metric="val_loss", **options):
     def train(trial):
         keras.utils.set_random_seed(0)
         # Keras shuffles by the number of epochs since `fit` was called, which no checkpoint can restore.
-        settings = {"shuffle": False} | {"epochs": 4, "validation_data": rows[2:], "initial_epoch": trial.resume_step} | options
+        settings = (
+            {"shuffle": False}
+            | {"epochs": 4, "validation_data": rows[2:], "initial_epoch": trial.resume_step}
+            | options
+        )
         network().fit(
             *rows[:2],
             16,

@@ -1,7 +1,6 @@
-"""The callback for Lightning, on one device and on two."""
+"""The callback for Lightning, on one device."""
 
 import os
-import sys
 
 import pytest
 
@@ -39,16 +38,19 @@ class Network(lightning.LightningModule):
         ]
 
 
+def loaders(rows):
+    data = torch.utils.data
+    sets = (data.TensorDataset(*map(torch.tensor, part)) for part in (rows[:2], rows[2:]))
+    return data.DataLoader(next(sets), 16, shuffle=True), data.DataLoader(next(sets), 32)
+
+
 def objective(rows, metric="val_loss", resumes=True, **options):
     def train(trial):
         lightning.seed_everything(0, verbose=False)
-        data = torch.utils.data
-        sets = (data.TensorDataset(*map(torch.tensor, part)) for part in (rows[:2], rows[2:]))
-        loaders = data.DataLoader(next(sets), 16, shuffle=True), data.DataLoader(next(sets), 32)
         callback = frameworks.LightningCallback(trial, {"loss": metric})
         trainer = lightning.Trainer(**{"max_epochs": 4, "callbacks": [callback]} | QUIET | options)
-        trainer.fit(model := Network(), *loaders, ckpt_path=callback.checkpoint if resumes else None)
-        trainer.validate(model, loaders[1], verbose=False)
+        trainer.fit(model := Network(), *loaders(rows), ckpt_path=callback.checkpoint if resumes else None)
+        trainer.validate(model, loaders(rows)[1], verbose=False)
         return trainer.global_step
 
     return train

@@ -14,10 +14,13 @@ TEXTS = [{"input_ids": [n % 7, n % 5, n % 3], "labels": n % 2} for n in range(24
 SIZES = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "intermediate_size": 8}
 
 
+def network():
+    return transformers.BertForSequenceClassification(transformers.BertConfig(vocab_size=8, **SIZES))
+
+
 def objective(metric="eval_loss", sets=TEXTS[16:], resumes=True, save=True, **options):
     def train(trial):
         transformers.set_seed(0)
-        model = transformers.BertForSequenceClassification(transformers.BertConfig(vocab_size=8, **SIZES))
         settings = {
             "output_dir": trial.folder,
             "eval_strategy": "epoch",
@@ -27,7 +30,7 @@ def objective(metric="eval_loss", sets=TEXTS[16:], resumes=True, save=True, **op
         settings |= {"per_device_train_batch_size": 4, "learning_rate": 0.02, "disable_tqdm": True}
         arguments = transformers.TrainingArguments(**settings | options)
         callback = frameworks.TransformersCallback(trial, {"loss": metric}, save=save)
-        trainer = transformers.Trainer(model, arguments, None, TEXTS[:16], sets, callbacks=[callback])
+        trainer = transformers.Trainer(network(), arguments, None, TEXTS[:16], sets, callbacks=[callback])
         trainer.train(resume_from_checkpoint=callback.checkpoint if resumes else None)
         trainer.evaluate()
         return trainer.state.global_step

@@ -153,8 +153,10 @@ def test_a_flood_from_several_threads_arrives_whole_and_asks_nothing(workers):
         with ThreadPoolExecutor(3) as threads:
             list(threads.map(lambda k: [trial.report(1, k + 3 * i) for i in range(MAX_UNHEARD)], range(3)))
 
-    study = mbmo.run(Listening(), train, budget=1, workers=workers)
-    assert sorted(study.trials[0].curve["loss"]) == list(range(3 * MAX_UNHEARD))
+    heard = []  # since each report of a step replaces the one before
+    study = Listening(lambda trial: heard.append(trial.curve.columns["loss"][-1]))
+    mbmo.run(study, train, budget=1, workers=workers)
+    assert sorted(heard) == list(range(3 * MAX_UNHEARD))
     assert study.questions == 0
 
 
@@ -237,18 +239,18 @@ def test_a_running_trial_keeps_its_reports_at_the_time_budget_and_is_lost_by_ctr
     assert study.front[0].values == {"loss": 1 / 3}
 
 
-def test_a_misspelt_report_ends_the_run_or_once_there_are_results_its_trial(workers):
+def test_a_malformed_report_ends_the_run_or_once_there_are_results_its_trial(workers):
     def train(params, trial):
         trial.report(1, {"loss": 1.0})
         if trial.number != 1:
-            trial.report(2, {"los": 0.5})
+            trial.report(2, {"loss": "low"})
 
     study = mbmo.Study(SPACE, LOSS)
-    with pytest.raises(mbmo.InputError, match=r"a report must be a dict with 'loss'; got {'los'"):
+    with pytest.raises(mbmo.InputError, match="a report's 'loss' must be a number; got 'low'"):
         mbmo.run(study, train, budget=2, workers=workers)
     mbmo.run(study, train, budget=2, workers=workers)
     assert [trial.state for trial in study.trials] == ["lost", "ok", "failed"]
-    assert "a report must be" in study.trials[2].message
+    assert "must be a number" in study.trials[2].message
 
 
 @pytest.mark.parametrize(

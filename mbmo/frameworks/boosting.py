@@ -48,6 +48,9 @@ class BoostingReporter(Reporter):
         last_step = self._trial.max_steps
         if last_step is not None and step > last_step:  # it was lost after its last report
             return True
+        if step <= self._step:
+            return False
+        self._step = step
         logs = {key: value for data, metric, value in results for key in (metric, f"{data}-{metric}")}
         self._held.append((step, self._values(logs), self._trial.seconds))
         if self._saves and self._is_cumulative and step != last_step and time.monotonic() < self._next_save:

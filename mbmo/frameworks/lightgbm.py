@@ -26,7 +26,9 @@ class LightGBMCallback(BoostingReporter):
             if isinstance(booster, lightgbm.CVBooster):
                 self._note_cross_validation()
             self._trial.cleanup.callback(self._release_the_rest, booster)
-        stop = self._after_round(booster, state.iteration + 1, (result[:3] for result in results))
+        # A round that finds no split adds no tree, and a step must be the number of trees of its model.
+        step = state.iteration + 1 if isinstance(booster, lightgbm.CVBooster) else booster.current_iteration()
+        stop = self._after_round(booster, step, (result[:3] for result in results))
         if state.iteration + 1 == state.end_iteration:
             self._release(booster)
         elif stop:

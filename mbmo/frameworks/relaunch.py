@@ -45,14 +45,16 @@ def prepare_relaunch(trial: LiveTrial, shared: SharedTrial) -> None:
 
     shared.server.functions["work"] = work
     program = Path(trial.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="mbmo-ranks-")), "rank.py")
-    program.write_text(PROGRAM.format(path=list(map(str, sys.path)), address=shared.address), encoding="utf-8")
+    program.write_text(
+        PROGRAM.format(path=list(map(str, sys.path)), address=shared.address), encoding="utf-8"
+    )
     trial.cleanup.enter_context(environment({"MBMO_RELAUNCH": str(program)}))
     trial.cleanup.push(end_ranks)
 
 
 def run_rank(address: Address) -> None:
-    lifeline = connect(address, "wait")
-    threading.Thread(target=_end_with_trial, args=(lifeline,), daemon=True).start()
+    lifeline, is_done = connect(address, "wait"), threading.Event()
+    threading.Thread(target=_end_with_trial, args=(lifeline, is_done), daemon=True).start()
     try:
         objective, params, trial = script.loads(call(address, "work"))
         if hasattr(objective, "prepare"):
@@ -62,12 +64,14 @@ def run_rank(address: Address) -> None:
         traceback.print_exc()
         time.sleep(OBSERVER_SECONDS)  # if rank 0 has the same error, that becomes the trial's message
         os._exit(1)
-    leave_process_group()
+    is_done.set()
     with suppress(OSError):
         lifeline.send("done")
+    leave_process_group()  # which may wait for rank 0 to do the same
 
 
-def _end_with_trial(lifeline: Connection) -> None:
+def _end_with_trial(lifeline: Connection, is_done: threading.Event) -> None:
     with suppress(EOFError, OSError):
         lifeline.recv()
-    os._exit(0)
+    if not is_done.is_set():
+        os._exit(0)

@@ -125,6 +125,16 @@ def test_trees_beyond_the_last_report_are_dropped_on_resuming(library, training,
     assert run.losses == pytest.approx(losses, rel=1e-5)
 
 
+def test_rounds_in_which_lightgbm_adds_no_tree_are_no_steps(rows, training, saving_often):
+    library = LightGBM(rows)
+    run = training(objective(library, feature_fraction=0.25, min_gain_to_split=5), max_steps=8)
+    run.run(stop_at=2)
+    run.run()
+    assert 2 < len(run.steps) < 8 and run.steps == [*range(1, len(run.steps) + 1)]
+    losses = [library.loss(library.callback.checkpoint_of(run.entry(step))) for step in run.steps]
+    assert losses == pytest.approx(run.losses)
+
+
 @pytest.mark.parametrize("interface", ["fit", "cross_validate"])
 def test_estimators_and_cross_validation_report_too(library, interface):
     def boost(params, trial):

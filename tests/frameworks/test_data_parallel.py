@@ -83,6 +83,7 @@ def run(*arguments):
     return done.stderr
 
 
+@pytest.mark.timeout(900)  # six processes import Lightning
 def test_lightning_trains_pauses_and_resumes_in_each_launch_mode():
     Path("tune.py").write_text(LIGHTNING)
     printed = run("tune.py")

@@ -12,5 +12,6 @@ def reserve_little_if_limited() -> None:
     """Call it before NumPy loads. On a large node, reservations for each core add up to gigabytes."""
     if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # 80 MB each; proposals and fits use one anyway
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own allocator reserves 1 GB
         with suppress(AttributeError):  # only glibc has arenas, of 64 MB for each thread
             ctypes.CDLL(None).mallopt(M_ARENA_MAX, 2)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from mbmo.cli.options import FolderArgument, JsonOption, protect
+from mbmo.cli.options import EncodingOption, FolderArgument, JsonOption, protect
 from mbmo.cli.printing import print_json
 from mbmo.errors import InputError, is_number, listing, require
 from mbmo_solvers.extras import require_extras
@@ -115,6 +115,7 @@ def predict(
     data: Annotated[Path, Argument(help="Rows like those that it was tuned on. A table needs no target.")],
     out: Annotated[Path | None, Option(help="Write a CSV file instead of printing.")] = None,
     proba: Annotated[bool, Option("--proba", help="Give each class's probability, in columns.")] = False,
+    encoding: EncodingOption = None,
     json: JsonOption = False,
 ) -> None:
     """Print a model's prediction for each row of a file, one to a line."""
@@ -127,9 +128,11 @@ def predict(
         protect([model, data], out)
     loaded = load(model)
     if proba:
-        table = pd.DataFrame(probabilities_of_file(loaded, data), columns=list(map(str, loaded.classes_)))
+        table = pd.DataFrame(
+            probabilities_of_file(loaded, data, encoding), columns=list(map(str, loaded.classes_))
+        )
     else:
-        table = pd.DataFrame({"prediction": predict_file(loaded, data)})
+        table = pd.DataFrame({"prediction": predict_file(loaded, data, encoding)})
     if out:
         write_whole(out, as_csv(table).encode())
     if json and proba:
@@ -154,8 +157,8 @@ def _numbered(results: "Results", number: int, step: int | None) -> "Trial":
     if step is None:
         require(trials[number].values, f"trial {number}", "one with a result", trials[number].state)
         return trials[number]
-    curve = trials[number].curve
-    steps = list(curve.steps) if curve else []
+    curve = trials[number].curve  # an SVM's has no scores
+    steps = list(curve.steps) if curve and results.goals.main in curve.columns else []
     require(
         step in steps, "--step", f"one that trial {number} has reported ({listing(steps) or 'none'})", step
     )

@@ -32,6 +32,10 @@ RemeasureOption = Annotated[bool, Option(help="Spend the last of the budget on m
 WorkersOption = Annotated[int | None, Option(help="Local processes.", show_default="the available cores")]
 SchedulerOption = Annotated[str | None, Option(metavar="ADDRESS", help="Use this dask scheduler's workers.")]
 ClusterOption = Annotated[Path | None, Option(metavar="PROFILE", help="Start workers as batch jobs.")]
+EncodingOption = Annotated[
+    str | None,
+    Option(help="The encoding of a text file that is not in Unicode or Windows-1252, such as cp1251."),
+]
 JsonOption = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 FolderArgument = Annotated[Path, Argument(metavar="DIR", help="The --out folder of mbmo tune.")]
 

@@ -36,6 +36,13 @@ def tune(
     task: Annotated[
         str | None, Option(help="classification or regression.", show_default="told from the target")
     ] = None,
+    weights: Annotated[
+        str | None, Option(metavar="COLUMN", help="How much each row counts, in training and in the score.")
+    ] = None,
+    columns: Annotated[
+        Path | None, Option(metavar="FILE", help="How to read the columns: an edited DIR/columns.toml.")
+    ] = None,
+    encoding: options.EncodingOption = None,
     solvers: Annotated[
         str | None,
         Option(
@@ -73,7 +80,9 @@ def tune(
         raise InputError("give either a data file or --demo")
     if not demo and out is None:
         raise InputError(options.OUT_NEEDED)
-    if demo and (test or target or groups or drop or categories or split_by_time or task):
+    if demo and (
+        test or target or groups or drop or categories or split_by_time or task or weights or columns
+    ):
         raise InputError("the options about a file's rows and columns are for a data file, not for --demo")
 
     from mbmo.cli.search import check_out, searching, stopping
@@ -81,11 +90,12 @@ def tune(
     from mbmo.methods import as_method
     from mbmo.study import load
     from mbmo.tasks.costs import named_cost
+    from mbmo.tasks.data.declarations import read_toml
     from mbmo.tasks.folder import TaskFolder
     from mbmo.tasks.learners import named_learners
     from mbmo.tasks.metrics import named_metric
     from mbmo.tasks.origin import Origin
-    from mbmo.tasks.resuming import Request, open_study
+    from mbmo.tasks.resuming import Request, open_study, read_for
     from mbmo.tasks.search import run_task, task_of
     from mbmo.tuning import Plan
 
@@ -108,8 +118,9 @@ def tune(
         pool = chosen_workers(workers, scheduler, cluster, out, plan)
 
     files = str(data) if data else None, str(test) if test else None
-    origin = Origin(*files, target, groups, _names(drop), _names(categories), split_by_time, task)
-    dataset = origin.read()
+    roles = target, groups, _names(drop), _names(categories), split_by_time, task, weights
+    origin = Origin(*files, *roles, encoding, read_toml(columns) if columns else None)
+    dataset = read_for(out, origin)
     print(dataset.describe(), file=sys.stderr)
     with named_as_options():
         study = open_study(request, dataset, origin, out)

@@ -16,7 +16,7 @@ from sklearn.preprocessing import (
 )
 
 from mbmo.arrays import Array
-from mbmo.tasks.data.dataset import category_columns
+from mbmo.tasks.data.dataset import category_columns, text_columns
 
 FOR_TREES = "trees"  # categories are numbered, and missing values stay missing
 # Learners are quicker on dense rows, so these are used unless they would be mostly zeros and also large.
@@ -63,6 +63,8 @@ def _quantile(values: Array, share: float) -> float:
 
 def scalings(X: Any) -> list[str]:
     """Those that suit these features."""
+    if text_columns(X):  # each scaling reads the texts anew
+        return ["range", "robust"] if len(X.select_dtypes("number").columns) else ["range"]
     if category_columns(X):
         return ["range", "robust", "rank"]
     head = X[:SAMPLE_ROWS]
@@ -83,7 +85,7 @@ def encoder(encoding: str, X: Any) -> Any:
     if sparse.issparse(X):
         return make_pipeline(FunctionTransformer(sparse.csr_matrix.toarray), _scaler(encoding, X))
     if encoding == FOR_TREES:
-        return _table_for_trees(X) if category_columns(X) else _scaler(encoding, X)
+        return _table_for_trees(X) if category_columns(X) or text_columns(X) else _scaler(encoding, X)
     return _table_encoder(encoding, X)
 
 
@@ -104,13 +106,16 @@ def _table_encoder(encoding: str, X: Any) -> Any:
     # The median takes long, so it is left out where nothing is missing.
     is_complete = encoding == "range" or not np.isnan(_numbers(X)).any()
     numbers = make_pipeline(imputer(strategy="mean" if is_complete else "median"), _scaler(encoding, X))
-    if not (categorical := category_columns(X)):
+    categorical, texts = category_columns(X), _text_encoders(X, is_dense=False)
+    if not (categorical or texts):
         return numbers
-    numeric = list(X.columns.drop(categorical))
+    numeric = list(X.select_dtypes("number"))
     width = len(numeric) + sum(len(X[name].cat.categories) for name in categorical)
-    categories = OneHotEncoder(handle_unknown="ignore", sparse_output=_stays_sparse(len(X), width, X.size))
+    categories = OneHotEncoder(
+        handle_unknown="ignore", sparse_output=bool(texts) or _stays_sparse(len(X), width, X.size)
+    )
     return ColumnTransformer(
-        [("numbers", numbers, numeric), ("categories", categories, categorical)], sparse_threshold=1
+        [("numbers", numbers, numeric), ("categories", categories, categorical), *texts], sparse_threshold=1
     )
 
 
@@ -118,14 +123,21 @@ def _table_for_trees(table: Any) -> Any:
     """The categories come first."""
     from sklearn.compose import ColumnTransformer
 
-    categorical = category_columns(table)
-    numeric = list(table.columns.drop(categorical))
     return ColumnTransformer(
         [
-            ("categories", FunctionTransformer(_category_codes), categorical),
-            ("numbers", _scaler(FOR_TREES, table), numeric),
+            ("categories", FunctionTransformer(_category_codes), category_columns(table)),
+            ("numbers", _scaler(FOR_TREES, table), list(table.select_dtypes("number"))),
+            *_text_encoders(table, is_dense=True),
         ]
     )
+
+
+def _text_encoders(table: Any, is_dense: bool) -> list[tuple[str, Any, str]]:
+    if not (names := text_columns(table)):
+        return []
+    from mbmo.tasks.texts import TextEncoder
+
+    return [(f"text {place}", TextEncoder(is_dense), name) for place, name in enumerate(names)]
 
 
 def _numbers(X: Any) -> Array:

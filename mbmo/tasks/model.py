@@ -94,14 +94,14 @@ def load(path: Path) -> Pipeline:
     return model
 
 
-def predict_file(model: Pipeline, path: Path) -> NDArray[Any]:
-    return np.asarray(model[1:].predict(model[0].layout.read(path)))
+def predict_file(model: Pipeline, path: Path, encoding: str | None = None) -> NDArray[Any]:
+    return np.asarray(model[1:].predict(model[0].layout.read(path, encoding)))
 
 
-def probabilities_of_file(model: Pipeline, path: Path) -> Array:
+def probabilities_of_file(model: Pipeline, path: Path, encoding: str | None = None) -> Array:
     """(rows, classes), in the order of the model's `classes_`."""
     if not hasattr(model[-1], "classes_"):
         raise InputError("--proba is for a classifier, and this model is a regression")
     if not hasattr(model, "predict_proba"):
         raise InputError("this SVM has no probabilities; train it with mbmo fit --proba to calibrate them")
-    return np.asarray(model[1:].predict_proba(model[0].layout.read(path)))
+    return np.asarray(model[1:].predict_proba(model[0].layout.read(path, encoding)))

@@ -138,7 +138,7 @@ def _shared_replications(dataset: str, rows: pd.DataFrame) -> set[str]:
 
 def _cells(table: Table) -> Cells:
     if isinstance(table, str | os.PathLike):
-        cells = read_table(Path(table), Hints("solver", as_text=["solver", "dataset"]))
+        cells = read_table(Path(table), Hints("solver"))
     else:
         require(isinstance(table, pd.DataFrame), "fronts", "a file's path or a data frame", type(table))
         cells = Cells.in_memory("the data frame", table)
@@ -148,7 +148,7 @@ def _cells(table: Table) -> Cells:
 
 
 def _numbers(cells: Cells, name: str) -> NDArray[Any]:
-    return widened(Column(cells, name, known=()).numbers())
+    return widened(Column(cells, name).numbers())
 
 
 def _column(cells: Cells, name: str) -> str | None:
@@ -177,8 +177,8 @@ def _names(cells: Cells, role: str) -> NDArray[Any]:
     """Each row's solver, data set or replication, in the spelling that comes first."""
     if (name := _column(cells, role)) is None:
         return np.full(cells.rows, UNNAMED)
-    column = Column(cells, name, known=())
+    column = Column(cells, name)
     column.refuse(column.missing, f"names no {role}; every row needs one")
-    codes, spellings = column.distinct
+    codes, spellings = column.codes, column.spellings
     first = {category_key(text): text for text in reversed(spellings)}
     return np.array([first[category_key(text)] for text in spellings])[codes]

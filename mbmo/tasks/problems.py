@@ -29,7 +29,7 @@ class Problem(ABC):
 
     def __init__(self, dataset: Dataset) -> None:
         self.layout, self.sample = dataset.layout, dataset.sample
-        self.sources: dict[str, str] = getattr(dataset, "sources", None) or {}
+        self.sources: dict[str, str] = dataset.sources or {}
         self.has_test_file = dataset.test is not None
 
     def metric(self, name: str | Metric | None) -> Metric:
@@ -107,11 +107,7 @@ class Classification(Problem):
         return outputs
 
     def decoding(self, model: Any, params: Params) -> Any:
-        classes = self.classes
-        if classes.dtype.kind == "T":
-            classes = classes.astype(object)
-        elif classes.dtype.kind == "f" and not (classes % 1).any() and abs(classes).max() <= 2**53:
-            classes = classes.astype(np.int64)
+        classes = self.classes.astype(object) if self.classes.dtype.kind == "T" else self.classes
         decoded = copy.copy(model)
         decoded.classes_ = classes[model.classes_]
         return decoded

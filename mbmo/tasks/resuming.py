@@ -29,7 +29,7 @@ from mbmo.tasks.task import Task
 
 logger = logging.getLogger("mbmo")
 
-SET_ASIDE = "first-split"
+SET_ASIDE = "first-split", "second-split"  # 0.2 may have taken the first
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,29 @@ class Request:
     warm_start: Sequence[Results] = ()
 
 
+def read_for(folder: Path | None, origin: Origin) -> Dataset:
+    """The data as the folder's results have read it, unless those are from an earlier release and leak."""
+    stored = stored_results(folder / JOURNAL) if folder else None
+    if not (folder and stored and is_of_a_task(stored)):
+        return origin.read()
+    if _split_version(stored) < Split.VERSION:
+        earlier = _dataset_of(stored, origin)
+        today = replace(
+            origin, task="regression" if earlier.is_regression else origin.task or "classification"
+        ).read()
+        return earlier if _still_holds(earlier, today) else today
+    if (
+        (folder / ORIGIN).exists()
+        and (saved := Origin.load(folder)).options == origin.options
+        and not origin.schema
+    ):
+        origin = replace(origin, schema=saved.schema, split=saved.split)
+    dataset = origin.read()
+    if origin.schema and not origin.split and dataset.checksum() != stored.fingerprint["data"]:
+        raise InputError(f"{folder} holds results for other data or other columns; choose another --out")
+    return dataset
+
+
 def open_study(
     request: Request, dataset: Dataset, origin: Origin | None = None, folder: Path | None = None
 ) -> Study:
@@ -51,8 +74,7 @@ def open_study(
     stored = stored_results(folder / JOURNAL) if folder else None
     if stored and not is_of_a_task(stored):
         raise InputError(f"{folder} holds results that are not from mbmo tune; choose another --out")
-    is_first_version = stored is not None and _split_version(stored) == 1
-    version = 1 if stored and is_first_version and _first_split_holds(stored, dataset) else Split.VERSION
+    version = dataset.release or Split.VERSION
     task = Task(
         problem_of(dataset, request.seed, version),
         request.solvers,
@@ -61,8 +83,7 @@ def open_study(
         request.seed,
     )
     earlier, space, allowed = list(request.warm_start), None, None
-    if stored and folder and origin and is_first_version and version != 1:
-        _dataset_of(stored, origin)  # other data are refused, as on any resuming
+    if stored and folder and _split_version(stored) < version:  # `read_for` has found that its split leaks
         earlier.append(_set_aside(folder))
     elif stored:
         searched = _searched(stored)
@@ -75,7 +96,7 @@ def open_study(
         task, request.method, earlier, space, storage=storage, fingerprint=fingerprint, allowed=allowed
     )
     if folder and origin:
-        origin.save(folder)
+        origin.save(folder, dataset)
         write_whole(folder / BASELINE, json.dumps({task.metric.name: task.baseline()[1].value}).encode())
     return study
 
@@ -109,10 +130,10 @@ def _forbidding(absent: Sequence[Learner]) -> Predicate:
 
 def _dataset_of(results: Results, origin: Origin) -> Dataset:
     version = _split_version(results)
-    if version == 1:
-        dataset = replace(origin, task="classification", time=None).read(legacy=True)
-    else:
-        dataset = origin.read()
+    if version < Split.VERSION:
+        task = "regression" if results.goals.main in ("rmse", "mae", "r2") else "classification"
+        origin = replace(origin, task=task, time=origin.time if version > 1 else None, schema=None)
+    dataset = origin.read(release=version if version < Split.VERSION else None)
     if _fingerprint(dataset, results.fingerprint["seed"], version) != results.fingerprint:
         raise InputError(
             f"{origin.data} or its test file no longer has the rows that the results were tuned on"
@@ -130,17 +151,22 @@ def _split_version(results: Results) -> int:
     return int(results.fingerprint.get("split", 1))
 
 
-def _first_split_holds(stored: Results, dataset: Dataset) -> bool:
-    """Whether it has today's columns, and parts no rows that belong together."""
-    together, groups = dataset.inseparable(), dataset.groups
-    counts = [len(dataset.labels) if ids is None else len(np.unique(ids)) for ids in (together, groups)]
-    is_same = _fingerprint(dataset, stored.fingerprint.get("seed", 0), 1) == stored.fingerprint
-    return is_same and not dataset.is_regression and counts[0] == counts[1]
+def _still_holds(earlier: Dataset, today: Dataset) -> bool:
+    """Whether results on an earlier release's labels, columns and split are honest by today's rules."""
+    rows = len(today.labels)
+    kept_together = earlier.groups if earlier.release == 1 else earlier.inseparable()
+    counts = [rows if ids is None else len(np.unique(ids)) for ids in (kept_together, today.inseparable())]
+    columns = [set(getattr(each.features, "columns", ())) for each in (earlier, today)]
+    labels = [
+        (len(each.labels), len(np.unique(each.labels)), each.times is None, each.weights is None)
+        for each in (earlier, today)
+    ]
+    return counts[0] <= counts[1] and columns[0] <= columns[1] and labels[0] == labels[1]
 
 
 def _set_aside(folder: Path) -> Results:
     """The journal moves last, so that an interruption leaves the folder to be set aside again."""
-    place = folder / SET_ASIDE
+    place = folder / SET_ASIDE[(folder / SET_ASIDE[0] / JOURNAL).exists()]
     place.mkdir(exist_ok=True)
     for name in sorted([*FILES, ORIGIN], key=lambda name: name == JOURNAL):
         if (folder / name).exists():

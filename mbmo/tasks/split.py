@@ -37,7 +37,7 @@ class Fold(NamedTuple):
 class Split:
     """Raw rows. The validation rows come first in `X`, so a fit on a share of the rest needs only a head of it."""
 
-    VERSION: ClassVar[int] = 2  # results from different versions were measured on different rows
+    VERSION: ClassVar[int] = 3  # 2 deals rows alike, but its folders were read by the rules of 0.2
 
     X: Any
     y: NDArray[Any]

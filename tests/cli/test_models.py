@@ -145,7 +145,8 @@ def test_an_svm_gives_probabilities_once_it_is_calibrated(table):
 
 
 def test_a_regression_is_recognised_and_each_step_of_its_front_can_be_fitted(table):
-    table.assign(price=1000 * np.exp(table["b"])).to_csv("prices.csv", index=False)
+    noise = np.random.default_rng(0).normal(0, 0.01, len(table))  # or b would be a copy of the target
+    table.assign(price=1000 * np.exp(table["b"] + noise)).to_csv("prices.csv", index=False)
     options = "--target price --solvers boosting --cost predict-time --budget 3 --workers 1 --json"
     options += " --time-budget 3600"  # of which each trial gets a share that no busy machine uses up
     front = json.loads(mbmo(f"tune prices.csv --out prices {options}"))["front"]

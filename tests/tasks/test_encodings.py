@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.linear_model import RidgeClassifier
 
 from mbmo.tasks.data import demo_dataset
 from mbmo.tasks.encodings import encoder
@@ -35,3 +36,16 @@ def test_only_wide_or_large_rows_of_mostly_zeros_stay_sparse(features, is_sparse
     X = preprocessor_of(features).fit_transform(features)
     assert X.format == "csr" if is_sparse else isinstance(X, np.ndarray)
     assert (X.dtype, X.min(), X.max()) == (np.float64, 0, pytest.approx(1))
+
+
+@pytest.mark.parametrize("encoding", ["trees", "range"])
+@pytest.mark.parametrize("length", [2, 12], ids=["names", "sentences"])
+def test_text_is_learned_from_the_fitted_rows_alone(rng, encoding, length):
+    y = np.arange(600) % 2
+    fillers = rng.choice([f"word{letter}" for letter in "abcdefghijklmnopqrst"], (600, length))
+    texts = [" ".join([*row, ["awful", "great"][label]]) for row, label in zip(fillers, y, strict=True)]
+    table = pd.DataFrame({"review": pd.Series([*texts[:-1], "zebra zebra"], dtype=object)})
+    fitted = encoder(encoding, table).fit(table[:400])
+    model = RidgeClassifier().fit(fitted.transform(table[:400]), y[:400])
+    assert model.score(fitted.transform(table[400:]), y[400:]) > 0.95
+    assert b"ebr" not in pickle.dumps(fitted)

@@ -1,72 +1,68 @@
 """A table as every format's reader delivers it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from mbmo.arrays import Indices
 from mbmo.errors import InputError
 from mbmo.tasks.data.dataset import first_few
-from mbmo.tasks.data.spelling import name_key, shown_mark, spelt
+from mbmo.tasks.data.spelling import name_key, spelt
 
 MAX_COLUMNS = 50_000
 MAX_CELLS = 200_000_000
-SAMPLE = 200  # cells that a column is judged by
 
 
 @dataclass(frozen=True)
 class Cells:
     path: Path
-    columns: dict[str, Any]  # arrays of numbers, moments or text
+    columns: dict[str, Any]  # Arrow arrays of numbers, timestamps, durations or text
     place: Callable[[int], str] = lambda row: f"row {row + 1}"
     has_header: bool = True
-    is_typed: bool = True  # so that text is meant as text, and as it is spelt
+    is_typed: bool = True  # the format tells text from numbers, and from missing values
     is_arff: bool = False
-    decimal_marks: str = "."  # those that are possible, the usual one first
-    nominal: frozenset[str] = frozenset()  # columns that are categories, whatever they look like
+    decimal_marks: str = ".,"  # those that are possible, the usual one first
+    nominal: frozenset[str] = frozenset()  # columns that the file declares as categories
     index: frozenset[str] = frozenset()  # columns that hold the names of the rows
-    unpacked: tuple[str, ...] = ()  # columns that are entries of a vector
     notes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, path: Path, columns: Iterable[tuple[str, Any]], **fields: Any) -> Self:
-        """A matrix among the columns becomes name[0], name[1] and so on."""
+        """A column of vectors becomes name[0], name[1] and so on."""
         named: dict[str, Any] = {}
-        unpacked: list[str] = []
         for place, (title, values) in enumerate(columns, start=1):
-            title = title.strip() or f"column {place}"
-            entries = {f"{title}[{i}]": entry for i, entry in enumerate(values.T)} if values.ndim > 1 else {}
-            unpacked += entries
-            for name, cells in (entries or {title: values}).items():
-                if name in named:
+            for suffix, cells in _simplified(path, values):
+                if (name := (title.strip() or f"column {place}") + suffix) in named:
                     raise InputError(f"{path} has several columns named {name!r}; give each its own name")
                 named[name] = cells
             check_size(path, len(values), len(named))
-        return cls(path, named, unpacked=tuple(unpacked), **fields)
+        return cls(path, named, **fields)
 
     @classmethod
     def in_memory(cls, name: str, table: Any) -> Self:
-        """Of a data frame or an array. Rows are counted from 0, as in Python."""
+        """The cells of a data frame or an array. Rows are counted from 0, as in Python."""
         frame = pd.DataFrame(table)
-        columns = ((str(column), typed(Path(name), values)) for column, values in frame.items())
-        named = all(isinstance(column, str) for column in frame)
-        return cls.of(Path(name), columns, place="row {}".format, has_header=named, decimal_marks=".,")
+        return cls.of(
+            Path(name),
+            ((str(column), _as_arrow(values)) for column, values in frame.items()),
+            place="row {}".format,
+            has_header=all(isinstance(column, str) for column in frame),
+            nominal=frozenset(str(column) for column, kind in frame.dtypes.items() if kind == "category"),
+        )
 
     @property
     def rows(self) -> int:
         return len(next(iter(self.columns.values()), ()))
 
-    @cached_property
-    def sampled_mark(self) -> str | None:
-        return shown_mark(spelt(cell) for values in self.columns.values() for cell in spread(values))
-
     def take(self, rows: Indices) -> Self:
-        columns = {name: values[rows] for name, values in self.columns.items()}
+        columns = {name: values.take(rows) for name, values in self.columns.items()}
         return replace(self, columns=columns, place=lambda row: self.place(rows[row]))
 
     def find(self, name: str, role: str, by_place: bool = True) -> str:
@@ -90,38 +86,51 @@ def check_size(path: Path, rows: int, columns: int) -> None:
         raise InputError(f"{path} has more cells than the limit of {MAX_CELLS:,}; use a sample of its rows")
 
 
-def spread(values: Any) -> Any:
-    """A sample from top to bottom, since files are often sorted."""
-    return values[np.linspace(0, len(values) - 1, min(SAMPLE, len(values)), dtype=int)]
-
-
-def typed(path: Path, values: pd.Series) -> Any:
-    """Python's values as numbers, moments or text, or as a matrix if they are vectors of one length."""
-    content = pd.api.types.infer_dtype(values)
-    if content in ("integer", "floating", "mixed-integer-float", "decimal"):
-        exact = values.dtype in (np.int64, np.float32, np.float64)
-        return values.to_numpy() if exact else values.to_numpy(float, na_value=np.nan)
-    if content in ("date", "datetime", "datetime64"):
-        return pd.to_datetime(pd.Index(values), utc=True)
-    if content != "mixed" or not any(map(pd.api.types.is_list_like, values)):
-        return values.to_numpy(object)
+def _as_arrow(values: pd.Series) -> Any:
     try:
-        return np.array(list(_vectors(path, values)), dtype=float).reshape(len(values), -1)
+        return pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError):  # objects of several types
+        return pa.array([spelt(cell) for cell in values], pa.large_string(), mask=values.isna().to_numpy())
+
+
+def _simplified(path: Path, values: Any) -> list[tuple[str, Any]]:
+    """The column in one of the types of `Cells`, or the entries of its vectors. Each has its name's suffix."""
+    kind = values.type
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_duration(kind):
+        return [("", values)]
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        return [("", values.cast(pa.timestamp(getattr(kind, "unit", "ms"))))]  # in UTC
+    if pa.types.is_decimal(kind):  # by way of text, which rounds as a CSV file's numbers are rounded
+        return [("", values.cast(pa.string()).cast(pa.float64()))]
+    with suppress(pa.ArrowException):
+        return [("", values.cast(pa.large_string()))]
+    try:
+        matrix = _matrix(path, values)
     except InputError:
         raise
-    except (TypeError, ValueError, KeyError):
-        return values.map(str, na_action="ignore").to_numpy(object)
+    except (pa.ArrowException, TypeError, ValueError, IndexError):  # no vectors, so it is read as text
+        return [("", _as_arrow(pd.Series(values.to_pylist(), dtype=object).map(str, na_action="ignore")))]
+    return [(f"[{place}]", pa.array(entry, from_pandas=True)) for place, entry in enumerate(matrix.T)]
 
 
-def _vectors(path: Path, values: pd.Series) -> Iterator[Any]:
-    """Spark's vectors are records, of type 0 if they are sparse. A missing vector is all NaN."""
-    first = values.dropna().iloc[0]
-    size = int(first["size"] or len(first["values"])) if isinstance(first, dict) else len(first)
-    check_size(path, len(values), size)
-    for vector in values:
-        if not isinstance(vector, dict):
-            yield np.full(size, np.nan) if vector is None else vector
-        elif vector["type"] == 0:
-            yield np.bincount(np.array(vector["indices"], dtype=int), vector["values"], size)
-        else:
-            yield vector["values"]
+def _matrix(path: Path, values: Any) -> Any:
+    """The rows of equally long lists, or of Spark's vectors. A missing one is all NaN."""
+    if pa.types.is_struct(values.type) and {"type", "size", "indices", "values"} == set(values.type.names):
+        vectors = values.drop_null().to_pylist()
+        check_size(path, len(values), vectors[0]["size"] or 0)
+        filled = np.array(
+            [
+                np.bincount(np.array(v["indices"], int), v["values"], v["size"])
+                if v["type"] == 0
+                else v["values"]
+                for v in vectors
+            ]
+        )
+    else:
+        (size,) = pc.unique(pc.list_value_length(values.drop_null())).to_pylist()
+        filled = np.asarray(pc.list_flatten(values)).reshape(-1, size)
+    matrix = np.full(
+        (len(values), filled.shape[1]), np.nan, np.float32 if filled.dtype == np.float32 else float
+    )
+    matrix[np.asarray(values.is_valid())] = filled
+    return matrix

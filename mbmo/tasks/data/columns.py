@@ -1,174 +1,158 @@
-"""What a column holds: numbers, dates or categories."""
+"""One column's cells, read as text, numbers or dates. What a column is, `inference` decides."""
 
-import re
 from collections import Counter
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import Enum
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from mbmo.arrays import Array, Mask
+from mbmo.arrays import Array, Indices, Mask
 from mbmo.errors import InputError
 from mbmo.tasks.data import dates
-from mbmo.tasks.data.cells import Cells, spread
+from mbmo.tasks.data.cells import Cells
 from mbmo.tasks.data.dataset import MAX_NUMBER
-from mbmo.tasks.data.spelling import MISSING, category_key, quantity, shown_mark, spelt, unit_of
+from mbmo.tasks.data.spelling import MISSING, fitting_marks, quantity, shown_mark
 
-FEW_VALUES = 20
-MAX_CATEGORIES = 10_000
-STRAY_SHARE = 0.02  # words rarer than this among numbers are mistakes, not categories
+SAMPLE = 200  # values that a column is judged by
 
-
-class Kind(Enum):  # saved models hold these
-    NUMBERS = auto()
-    DATES = auto()
-    CATEGORIES = auto()
-    MIXED = auto()  # categories, many of which are numbers: 1, 2, 3, more
+Kind = Enum("Kind", "NUMBERS DATES CATEGORIES MIXED")  # models from releases up to 0.2 look for it here
 
 
 @dataclass
 class Column:
     cells: Cells
     name: str
-    known: Collection[str] | None = None  # the training file's categories, if this is another file
-    advice: str = ""  # ends error messages
+    markers: Collection[str] = MISSING  # of missing values
+    decimal: str | None = None  # the mark, if neither the column nor the file shows it
 
     def __post_init__(self) -> None:
         self.raw = self.cells.columns[self.name]
-        self.is_numeric, self.is_text = self.raw.dtype.kind in "iuf", self.raw.dtype.kind == "O"
-        self.is_declared_text = self.is_text and self.cells.is_typed
+        self.is_text, self.is_dated = self.raw.type == pa.large_string(), pa.types.is_timestamp(self.raw.type)
+        self.is_duration = pa.types.is_duration(self.raw.type)
 
     @cached_property
-    def distinct(self) -> tuple[NDArray[np.intp], NDArray[Any]]:
-        """Each cell's code, and each code's text. "" is missing."""
-        codes, values = pd.factorize(self.raw)
-        missing = () if self.is_declared_text and self.known is None else MISSING.difference(self.known or ())
-        texts = ["" if text in missing else text for text in map(spelt, pd.Index(values, dtype=object))]
-        texts += [""] if (codes < 0).any() else []  # the code of NaN is -1
-        merged, spellings = pd.factorize(np.array(texts, dtype=object))
-        return merged[codes], spellings
+    def _texts(self) -> Any:
+        """Each cell without spaces around it, or null if it is missing."""
+        texts = pc.utf8_trim_whitespace(self.raw.cast(pa.large_string()))
+        return pc.if_else(pc.is_in(texts, pa.array(["", *self.markers], texts.type)), None, texts)
+
+    @cached_property
+    def _distinct(self) -> tuple[Indices, NDArray[Any]]:
+        spellings = pc.unique(texts := self._texts.fill_null(""))
+        return np.asarray(pc.index_in(texts, spellings)), np.asarray(spellings)
+
+    @property
+    def spellings(self) -> NDArray[Any]:
+        """The different texts, in the order in which they first come. "" is missing."""
+        return self._distinct[1]
+
+    @property
+    def codes(self) -> Indices:
+        """Each cell's place in `spellings`."""
+        return self._distinct[0]
+
+    @cached_property
+    def sample(self) -> list[str]:
+        """Different texts from top to bottom, since files are often sorted."""
+        return list(spread(self.spellings[self.spellings != ""]))
 
     @cached_property
     def missing(self) -> Mask:
-        return np.asarray((self.distinct[1] == "")[self.distinct[0]] if self.is_text else pd.isna(self.raw))
+        return np.asarray(self._texts.is_null()) if self.plain is None else np.isnan(self.plain)
 
     @cached_property
-    def kind(self) -> Kind:
-        """NUMBERS means that any word among them is a mistake, which reading them will point out."""
-        if self.name in self.cells.nominal:
-            return Kind.CATEGORIES
-        if not self.is_text:
-            return Kind.NUMBERS if self.is_numeric else Kind.DATES
-        codes, spellings = self.distinct
-        cells = [text for text in spellings[spread(codes[~self.missing])] if text not in MISSING]
-        dated = sum(bool(dates.DATE.match(text)) for text in cells)
-        if self.is_declared_text:
-            return Kind.DATES if 0 < dated == len(cells) else Kind.CATEGORIES
-        if dated > len(cells) / 2:
-            return Kind.DATES
-        if _plain_numbers(cells) is not None:
-            return Kind.NUMBERS
-        sample = spread(spellings[spellings != ""])
-        words = [text for text in sample if unit_of(text) is None]
-        mostly_numbers = len(words) < len(sample) / 2
-        if len(sample) <= FEW_VALUES:
-            if self.is_numbers_but_for(1):
-                return Kind.NUMBERS
-            return Kind.MIXED if mostly_numbers or "" in map(unit_of, sample) else Kind.CATEGORIES
-        if sum(bool(re.search(r"\d[.,]\d", text)) for text in sample) > len(sample) / 2:  # fractions
-            return Kind.NUMBERS if mostly_numbers else Kind.MIXED
-        has_codes = sum(text[0].isalpha() for text in words) > FEW_VALUES / 2  # such as PC 17599
-        return Kind.NUMBERS if mostly_numbers and not has_codes else Kind.CATEGORIES
+    def plain(self) -> Array | None:
+        """The numbers, if the column has nothing else. Most columns need no slower reading than this."""
+        numbers = self._cast() if self.is_text else None if self.is_dated else np.asarray(self.raw)
+        if numbers is None or self.is_duration:
+            return None
+        numbers = numbers if numbers.dtype in (np.float32, np.float64) else numbers.astype(float)
+        return None if (abs(numbers) > MAX_NUMBER).any() else self._unmarked(numbers)
 
-    def is_numbers_but_for(self, strays: int) -> bool:
-        """Whether all but so many cells, or a tiny share, are numbers of one unit."""
-        codes, spellings = self.distinct
-        rows: Counter[str | None] = Counter({None: 0})  # words win a tie
-        for text, count in zip(spellings, np.bincount(codes).tolist(), strict=True):
-            rows[unit_of(text)] += count if text else 0
-        unit, usual = rows.most_common(1)[0]
-        return unit is not None and rows.total() - usual <= max(strays, STRAY_SHARE * rows.total())
+    def _cast(self) -> Array | None:
+        texts, marks = self.raw, self.cells.decimal_marks
+        marks = self.decimal or marks if len(marks) > 1 else marks
+        if marks[0] == "," and pc.any(pc.match_substring(texts, ".")).as_py():
+            return None
+        for is_clean in (True, False):
+            texts = texts if is_clean else self._texts
+            with suppress(pa.ArrowInvalid):
+                for part in (texts[:SAMPLE], texts):  # failing on all of a long column would be slow
+                    numbers = (pc.replace_substring(part, ",", ".") if marks == "," else part).cast(
+                        pa.float64()
+                    )
+                return np.asarray(numbers)
+        return None
 
-    def categories(self) -> pd.Categorical:
-        """Spellings such as Yes and yes are one, unless the file declares both."""
-        codes, spellings = self.distinct
-        if self.known is None and len(spellings) > 5 * MAX_CATEGORIES:  # never a feature, so save the time
-            return pd.Categorical.from_codes(codes, pd.Index(spellings, dtype=object))
-        keys = list(map(category_key, spellings))
-        if self.known:
-            # Whatever loaded these cells as numbers has lost the zeros of 007.
-            amounts = {text: quantity(text, ".") for text in self.known if self.is_numeric}
-            same = {spelt(read[0]): text for text, read in amounts.items() if read and not read[1]}
-            same |= {text: text for text in self.known}
-            keys = [same.get(text, key) for text, key in zip(spellings, keys, strict=True)]
-        elif self.known is None and self.is_declared_text and len(set(keys)) < len(keys):
-            keys = list(spellings)
-        return pd.Categorical(keys).take(codes)
+    def _unmarked(self, numbers: Array) -> Array:
+        """A marker that is a number counts however it is written: -200 or -200,0."""
+        marked = [read[0] for marker in set(self.markers) - MISSING if (read := quantity(marker, "."))]
+        return np.where(np.isin(numbers, marked), np.nan, numbers) if marked else numbers
 
-    def numbers(self) -> Array:
-        """Floats, with NaN where one is missing."""
-        numbers = self.raw if self.is_numeric else self._written_numbers()
-        self.refuse(abs(numbers) > MAX_NUMBER, f"is beyond ±{MAX_NUMBER}; empty the cell if it has no value")
-        return np.asarray(numbers, dtype=None if numbers.dtype.kind == "f" else float)
-
-    def _written_numbers(self) -> Array:
-        """They may have a decimal comma, thousands separators, or the column's one unit."""
-        codes, spellings = self.distinct
+    @cached_property
+    def mark(self) -> str | None:
+        """The decimal mark. None if it matters and nothing shows it, as with 1,234."""
         marks = self.cells.decimal_marks
-        if len(marks) > 1:  # the first rows did not show it
-            marks = shown_mark(spread(spellings)) or self.cells.sampled_mark or marks
-        if marks == "." and (plain := _plain_numbers([text or "nan" for text in spellings])) is not None:
-            return plain[codes]
-        if len(marks) > 1:  # only a file with semicolons is suspected of writing a thousand as 1.000
-            suspects = {","} if marks == ".," else {",", "."}
-            unclear = [suspects & set(text) and all(quantity(text, m) for m in marks) for text in spellings]
-            problem = "may have a decimal mark or a thousands separator; write numbers as 1234 or 1.2340"
-            self.refuse(np.array(unclear, dtype=bool)[codes], problem)
-        read = [quantity(text, marks[0]) for text in spellings]
-        units = Counter(each[1] for each in read if each)
-        unit = max(units, key=units.__getitem__, default="")
-        numbers = np.array([each[0] if each and each[1] == unit else np.nan for each in read])
-        return self._checked(numbers, "a number", f" ({f'1234{marks[0]}5 {unit}'.strip()})")
+        if known := shown_mark(self.sample) or (marks if len(marks) == 1 else self.decimal):
+            return known
+        suspects = {","} if marks == ".," else {",", "."}  # only with semicolons might 1.000 be a thousand
+        unclear = any(suspects & set(text) and len(fitting_marks(text)) == 2 for text in self.spellings)
+        return None if unclear else marks[0]
+
+    @cached_property
+    def quantities(self) -> tuple[Array, NDArray[Any]]:
+        """Each spelling's number and unit. A word has NaN and None."""
+        mark = self.mark or self.cells.decimal_marks[0]
+        read = [quantity(text, mark) for text in self.spellings]
+        pairs = [each if each and abs(each[0]) <= MAX_NUMBER else (np.nan, None) for each in read]
+        numbers = np.array([number for number, _ in pairs], dtype=float)
+        return numbers, np.array([unit for _, unit in pairs], dtype=object)
+
+    def numbers(self, advice: str = "") -> Array:
+        """The numbers of a column in which any other text or unit is a mistake."""
+        if self.plain is not None:
+            return self.plain
+        if self.is_duration:
+            return np.asarray(self.raw) / np.timedelta64(1, "s")
+        if self.mark is None:
+            unclear = np.array(["." in text or "," in text for text in self.spellings])[self.codes]
+            self.refuse(
+                unclear, "may have a decimal mark or a thousands separator; write it as 1234 or 1.2340"
+            )
+        numbers, units = self.quantities
+        counts = Counter(unit for unit in units if unit is not None)
+        usual = max(counts, key=counts.__getitem__, default="")
+        wrong = (units != usual) & (self.spellings != "") & (numbers != 0)
+        example = f"1234{self.mark}5 {usual}".strip()
+        self.refuse(
+            wrong[self.codes], f"is not a number like the others ({example}); correct or empty it{advice}"
+        )
+        return numbers[self.codes]
 
     def days(self, day_first: bool | None) -> Array:
-        """Since 1970. `day_first` holds if no date of the column tells day and month apart."""
-        if self.raw.dtype.kind == "M":
-            return dates.in_days(self.raw)
-        codes, spellings = self.distinct
-        if not (orders := dates.shown_orders(spellings)) and day_first is None:
-            unclear = np.array([bool(dates.YEAR_LAST.match(text)) for text in spellings])
-            problem = "may start with the day or the month, and no row tells; write dates like 2024-01-31"
-            self.refuse(unclear[codes], problem + self.advice)
-        return self._checked(dates.parsed(spellings, day_first=any(orders or [day_first])), "a date")
+        """Each cell's days since 1970, and NaN for what is no date."""
+        if self.is_dated:
+            return dates.in_days(np.asarray(self.raw))
+        if self.plain is not None:
+            return dates.numbers_as_days(self.plain.astype(float))
+        return dates.parsed(self.spellings, bool(day_first))[self.codes]
 
-    def _checked(self, parsed: Array, what: str, example: str = "") -> Array:
-        """Each cell's value, from each spelling's. Only what is missing may be NaN."""
-        codes, spellings = self.distinct
-        wrong = np.isnan(parsed) & ~pd.Index(spellings, dtype=object).isin(MISSING)
-        problem = f"is not {what} like the column's others{example}; correct or empty it"
-        self.refuse(wrong[codes], problem + self.advice)
-        return parsed[codes]
-
-    def values(self, kind: Kind, day_first: bool | None) -> Any:
-        if kind is Kind.DATES:
-            return self.days(day_first)
-        return self.numbers() if kind is Kind.NUMBERS else self.categories()
+    def about(self, rows: Mask, problem: str) -> str:
+        """A sentence on the cell in the first of these rows."""
+        place, cell = self.cells.place(row := int(rows.argmax())), self.spellings[self.codes[row]][:60]
+        return f"{self.cells.path}, {place}, column {self.name!r}: {cell!r} {problem}"
 
     def refuse(self, rows: Mask, problem: str) -> None:
-        """Raises an error about the cell in the first of these rows, if there are any."""
         if rows.any():
-            row = int(rows.argmax())
-            place, cell = self.cells.place(row), "" if self.missing[row] else spelt(self.raw[row])[:60]
-            raise InputError(f"{self.cells.path}, {place}, column {self.name!r}: {cell!r} {problem}")
+            raise InputError(self.about(rows, problem))
 
 
-def _plain_numbers(texts: list[str]) -> Array | None:
-    with suppress(ValueError):
-        return None if "_" in "".join(texts) else np.array(list(map(float, texts)))  # Python reads 1_2 as 12
-    return None
+def spread(values: Any, size: int = SAMPLE) -> Any:
+    return values[np.linspace(0, len(values) - 1, min(size, len(values)), dtype=int)]

@@ -3,12 +3,12 @@
 import hashlib
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
-import arro3.core as arrow
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -16,26 +16,27 @@ from mbmo.arrays import Array, Indices
 from mbmo.tasks.data.copies import copies, merged
 
 MAX_NUMBER = np.float64(1e300)  # beyond it, sums and ranges overflow
+SAMPLE_ROWS = 1000
 
 
 class Layout(Protocol):
     """How a data set's features are found in other rows of its kind."""
 
-    def read(self, path: Path) -> Any:
-        """Those of a file."""
+    def read(self, path: Path, encoding: str | None = None) -> Any:
+        """The features of a file's rows."""
 
     def transform(self, X: Any) -> Any:
-        """Those of rows that the user has loaded."""
+        """The features of rows that the user has loaded."""
 
     def held_out(self, path: Path, training: "Dataset") -> "Dataset":
-        """Those of a test file, with its labels."""
+        """The features and labels of a test file."""
 
 
 @dataclass(frozen=True)
 class Dataset:
     name: str
-    features: Any  # n rows: a CSR matrix, an array, or a data frame of float and category columns
-    labels: NDArray[Any]  # floats or text
+    features: Any  # n rows: a CSR matrix, an array, or a data frame of floats, categories and text
+    labels: NDArray[Any]  # numbers or text
     groups: NDArray[Any] | None = None  # rows of one group stay on one side of every split
     test: "Dataset | None" = None  # from a file of its own, with the same columns
     notes: tuple[str, ...] = ()  # what was decided or left out while reading
@@ -43,6 +44,12 @@ class Dataset:
     is_regression: bool = False  # the labels are then floats
     times: Array | None = None  # later rows validate and test
     queries: Indices | None = None  # a LIBSVM file's qid
+    sources: dict[str, str] = field(
+        default_factory=dict
+    )  # the file's column of each feature that has another name
+    columns: tuple[str, ...] = ()  # the lines of the schema's table
+    release: int | None = None  # 1 or 2 if it was read as 0.1 or 0.2 did, and is to be split as they did
+    why_split: str = ""  # which split suits the rows, and why
     as_read: Any = None  # a table's columns, by name, where the checksum needs more than `features` keeps
     weights: Array | None = None  # of the rows, in training and in every score
     sample: Any = None  # some rows as a user would pass them to the layout, to time a whole model on
@@ -63,15 +70,13 @@ class Dataset:
         else:
             X = sparse.csr_matrix(self.features)
             parts = [_digest(part) for part in (X.indptr, X.indices, X.data)]
-        parts += [_digest(part) for part in (self.labels, self.groups, self.times) if part is not None]
+        parts += [
+            _digest(part) for part in (self.labels, self.groups, self.times, self.weights) if part is not None
+        ]
         return hashlib.sha256(b"".join(parts)).hexdigest()[:16]
 
     def describe(self) -> str:
         rows, columns = self.features.shape
-        categorical = len(self.category_columns)
-        kinds = (
-            f"{columns - categorical:,} numeric, {categorical:,} categorical" if categorical else "numeric"
-        )
         if self.is_regression:
             low, median, high = np.quantile(self.labels, [0, 0.5, 1])
             task, labels = "regression", f"labels: from {low:.6g} to {high:.6g}, with median {median:.6g}"
@@ -79,7 +84,14 @@ class Dataset:
             classes, sizes = np.unique(self.labels, return_counts=True)
             each = [f"{shown(label)} ({size:,})" for label, size in zip(classes, sizes, strict=True)]
             task, labels = f"{len(classes)} classes", f"classes: {first_few(each)}"
-        lines = [f"{self.name}: {rows:,} rows, {columns:,} features ({kinds}), {task}", labels, *self.notes]
+        split = [f"split: {self.why_split}"] if self.why_split else []
+        lines = [
+            f"{self.name}: {rows:,} rows, {columns:,} features, {task}",
+            labels,
+            *self.notes,
+            *self.columns,
+            *split,
+        ]
         for name, ids in {"groups": self.groups, "queries": self.queries}.items():
             lines[0] += "" if ids is None else f", {len(np.unique(ids)):,} {name}"
         text = "\n  ".join(lines)
@@ -99,8 +111,7 @@ def widened(values: NDArray[Any]) -> NDArray[Any]:
     """32-bit floats as the decimals that they stand for: 0.1, and not 0.10000000149."""
     if values.dtype != np.float32:
         return values
-    decimals = arrow.Array.from_numpy(np.ascontiguousarray(values)).cast(arrow.DataType.large_string())
-    return decimals.cast(arrow.DataType.float64()).to_numpy()
+    return np.asarray(pa.array(values).cast(pa.string()).cast(pa.float64()))
 
 
 def shown(label: Any) -> str:
@@ -110,6 +121,10 @@ def shown(label: Any) -> str:
 def first_few(items: Iterable[str], count: int = 10) -> str:
     more = len(items := list(items)) - count
     return ", ".join(items[:count]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def text_columns(X: Any) -> list[str]:
+    return [name for name, kind in X.dtypes.items() if kind == "object"] if hasattr(X, "columns") else []
 
 
 def category_columns(X: Any) -> list[str]:

@@ -1,5 +1,6 @@
-"""Dates, in the ways that people write them."""
+"""Dates, times of day and durations, in the ways that people write them."""
 
+import math
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -10,18 +11,37 @@ import pandas as pd
 from mbmo.arrays import Array
 
 DATE = re.compile(
-    r"\d{4}([-/.])\d\d?\1\d\d?(?![\d.])"  # 2024-01-31
-    r"|\d\d?([-/])\d\d?\2\d\d|\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d($| \d\d?:)"  # 1/31/24, 31.01.2024
-    r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d\d|[A-Za-z]{3,9} \d\d?, \d{4}"  # 31 Jan 2024, Jan 31, 2024
+    r"\d{4}([-/.])\d\d?\1\d\d?(?![\d.])|(19|20)\d\d-(0\d|1[0-2]|Q[1-4])$"  # 2024-01-31, 2024-01, 2024-Q1
+    r"|\d\d?([-/])\d\d?\4\d\d|\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d($| \d\d?:)"  # 1/31/24, 31.01.2024
+    r"|(?i:([a-z]{3,9},? )?(\d\d?(st|nd|rd|th)?[- /]?)?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+    r"\.?[- /]?\d\d?(st|nd|rd|th|,|\d\d|\b))"  # 31 Jan 2024, 31JAN24, Wed, Jan 31, 2024
 )
 YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d\d(?:\d\d)?)")
+_TIME = re.compile(
+    r"(?i)(\d\d?)(?:[:h](\d\d)(?:[:.](\d\d(?:\.\d+)?))?|(?:\.(\d\d))?(?= ?[ap]\.?m)) ?([ap]\.?m)?(?![a-y\d])"
+)
+_CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:\.\d+)?)$")
+_SPAN = re.compile(r"(\d+(?:\.\d+)?) ?([a-z]*)\.?,? ?(?:and )?")
+_SECONDS = {
+    "ms": 1e-3,
+    "mi": 60,
+    "mo": 2_629_800,
+    "s": 1,
+    "m": 60,
+    "h": 3600,
+    "d": 86_400,
+    "w": 604_800,
+    "y": 31_557_600,
+}
+_SPAN_UNIT = re.compile(r"ms|(s(ec(ond)?)?|m(in(ute)?|o(nth)?)?|h(r|our)?|d(ay)?|w(k|eek)?|y(r|ear)?)s?")
 
 
-def shown_orders(texts: Iterable[str]) -> set[bool]:
-    """True if a date can only have the day first, and False if one can only have the month first."""
+def shown_order(texts: Iterable[str]) -> bool | None:
+    """Whether most dates that show their order have the day first. None if no date shows it."""
     starts = {text[:10] for text in texts if not text[:3].isdecimal()}
-    pairs = {(int(match[1]), int(match[2])) for text in starts if (match := YEAR_LAST.match(text))}
-    return {first > 12 for first, second in pairs if (first > 12) != (second > 12)}
+    pairs = [(int(match[1]), int(match[2])) for text in starts if (match := YEAR_LAST.match(text))]
+    votes = [first > 12 for first, second in pairs if (first > 12) != (second > 12)]
+    return 2 * sum(votes) >= len(votes) if votes else None
 
 
 def parsed(texts: Any, day_first: bool) -> Array:
@@ -29,12 +49,18 @@ def parsed(texts: Any, day_first: bool) -> Array:
 
     def year_first(text: str) -> str:
         if not (match := YEAR_LAST.match(text)):
-            return text
+            return re.sub(r" (\d\d?)\.(\d\d)\.(\d\d)$", r" \1:\2:\3", text)
         year = match[3] if len(match[3]) == 4 else ("20" if match[3] < "69" else "19") + match[3]
         return f"{year}-{match[1 + day_first]}-{match[2 - day_first]}{text[match.end() :]}"
 
     days = in_days(pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce"))
-    for form in ("ISO8601", "%Y-%m-%d %I:%M:%S %p", "%Y-%m-%d %I:%M %p", "mixed"):  # the last is slow
+    for form in (
+        "ISO8601",
+        "%Y-%m-%d %I:%M:%S %p",
+        "%Y-%m-%d %I:%M %p",
+        "%b-%y",
+        "mixed",
+    ):  # the last is slow
         left = [place for place in np.flatnonzero(np.isnan(days)) if DATE.match(texts[place])]
         rewritten = [year_first(text) for text in texts[left]]
         days[left] = in_days(pd.to_datetime(rewritten, format=form, utc=True, errors="coerce"))
@@ -46,3 +72,46 @@ def in_days(moments: Any) -> Array:
     # By way of nanoseconds, whatever the unit, so that the last bit and the checksum do not depend on it.
     nanoseconds = moments.to_numpy().view(np.int64) * float(pd.Timedelta(1, moments.unit).value)
     return np.where(moments.isna(), np.nan, nanoseconds / pd.Timedelta(days=1).value)
+
+
+def numbers_as_days(numbers: Array) -> Array:
+    """Days since 1970 from 20240131, or from Unix time in seconds or milliseconds. Other numbers give NaN."""
+    days = np.where(numbers > 1e11, numbers / 86_400e3, numbers / 86_400)
+    days[(numbers < 1e8) | (days > 47_482)] = np.nan  # from 1973 to 2100
+    compact = (numbers > 1900_0000) & (numbers < 2100_0000)
+    days[compact] = in_days(
+        pd.to_datetime(numbers[compact].astype(int).astype(str), format="%Y%m%d", errors="coerce")
+    )
+    return days
+
+
+def cycles(days: Array) -> dict[str, Array]:
+    """Where each moment lies in its day, week, month and year."""
+    seconds = np.where(np.isnan(days), pd.NaT.value, np.nan_to_num(days * 86_400).round().astype(np.int64))
+    moments = pd.DatetimeIndex(seconds.view("datetime64[s]"))
+    parts = {"hour": moments.hour + moments.minute / 60, "weekday": moments.day_of_week, "day": moments.day}
+    parts["month"] = moments.month + (moments.day - 1) / 31
+    return {name: np.asarray(values, dtype=float) for name, values in parts.items()}
+
+
+def hours(text: str) -> float:
+    """The hours since midnight in 22:45, 22h45 or 10:45 pm, whatever follows it. NaN for other text."""
+    if not (match := _TIME.match(text)):
+        return math.nan
+    hour = int(match[1]) % 12 + 12 * (match[5][0] in "pP") if match[5] else int(match[1])
+    return hour + int(match[2] or match[4] or 0) / 60 + float(match[3] or 0) / 3600
+
+
+def seconds(text: str) -> float:
+    """The seconds in 2h 50m, 1:05:30, 65:30, PT2H50M or 2 days, 3:00:00. NaN for other text."""
+    sign, text = -1 if text.startswith("-") else 1, re.sub(r"^-?(pt?)?|(?<=d)t", "", text.lower())
+    total, rest, unit = 0.0, text, ""
+    if clock := _CLOCK.search(text):
+        total, rest = 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3]), text[: clock.start()]
+    if not text or _SPAN.sub("", rest):
+        return math.nan
+    for amount, written in _SPAN.findall(rest):
+        if not _SPAN_UNIT.fullmatch(unit := written or {"h": "m", "m": "s"}.get(unit[:1], "")):  # as in 2h50
+            return math.nan
+        total += float(amount) * (_SECONDS.get(unit[:2]) or _SECONDS[unit[0]])
+    return sign * total

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
@@ -17,9 +17,12 @@ class Hints:
     """What is known of a table before it is read."""
 
     name: str | None = None  # of one of its columns
-    as_text: Collection[str] = ()  # columns that keep their spelling, as in 007
     values: frozenset[str] = frozenset()  # the training file's categories and classes
     min_columns: int = 2
+    encoding: str | None = None
+    is_earlier: bool = (
+        False  # releases up to 0.2 took hidden sheets, merged cells and damaged bytes as they came
+    )
 
 
 def separator_of(text: str) -> str:

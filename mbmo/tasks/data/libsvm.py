@@ -15,10 +15,10 @@ from sklearn.datasets import load_svmlight_file
 
 from mbmo.arrays import Array, Indices
 from mbmo.errors import InputError
-from mbmo.tasks.data.dataset import MAX_NUMBER, Dataset
+from mbmo.tasks.data.dataset import MAX_NUMBER, SAMPLE_ROWS, Dataset
 from mbmo.tasks.data.formats import read_file
 from mbmo.tasks.data.header import Hints
-from mbmo.tasks.data.targets import labelled
+from mbmo.tasks.data.targets import as_whole, labelled, suggested_task
 
 _ROW = re.compile(rb"(?m)^[^\S\n]*[^\s#]+(?:[ \t]+qid:(?P<query>[^\s#]+))?")
 
@@ -31,7 +31,7 @@ class MatrixLayout:
     first: int  # the index of a matrix's first column, as scikit-learn's reader has it: 0 or 1
     width: int | None = None  # of the training matrix. A LIBSVM file has none: it leaves zeros out
 
-    def read(self, path: Path) -> sparse.csr_matrix:
+    def read(self, path: Path, encoding: str | None = None) -> sparse.csr_matrix:
         return self.held_out(path).features
 
     def transform(self, X: Any) -> sparse.csr_matrix:
@@ -57,19 +57,22 @@ class MatrixLayout:
 
 def read_libsvm(path: Path, text: bytes, task: str | None) -> Dataset:
     X, labels = _load(path, text)
-    dataset = labelled(path, labels, task)
+    chosen = task or suggested_task(labels) or "classification"  # which is what most such files are for
+    dataset = labelled(path, labels if chosen == "regression" else as_whole(labels), task, chosen)
     if not len(indices := np.unique(X.indices)):
         raise InputError(f"{path} has no feature that is not zero")
     if b"qid:" in text:
         queries = [query or row for row, query in enumerate(_ROW.findall(text))]
         dataset = replace(dataset, queries=pd.factorize(np.array(queries, dtype=object))[0])
     layout = MatrixLayout(indices, first=int(indices[0] > 0))
-    return replace(dataset, features=_columns(X, indices), layout=layout)
+    return replace(
+        dataset, features=_columns(X, indices), layout=layout, sample=X[:SAMPLE_ROWS, layout.first :]
+    )
 
 
 def with_matrix(dataset: Dataset, X: Any) -> Dataset:
     layout = MatrixLayout(np.arange(X.shape[1]) + 1, first=1, width=X.shape[1])
-    return replace(dataset, features=layout.transform(X), layout=layout)
+    return replace(dataset, features=(rows := layout.transform(X)), layout=layout, sample=rows[:SAMPLE_ROWS])
 
 
 def _load(path: Path, text: bytes) -> tuple[sparse.csr_matrix, Array]:

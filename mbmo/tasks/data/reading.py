@@ -7,17 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.datasets import load_digits
 
 from mbmo.errors import InputError, require
+from mbmo.tasks.data.arff import WEIGHTS
 from mbmo.tasks.data.cells import Cells
 from mbmo.tasks.data.columns import Column
 from mbmo.tasks.data.dataset import MAX_NUMBER, Dataset
+from mbmo.tasks.data.declarations import Declarations
+from mbmo.tasks.data.earlier import earlier_dataset
+from mbmo.tasks.data.fields import FEATURE_KINDS, Field
 from mbmo.tasks.data.formats import read_file
 from mbmo.tasks.data.header import Hints
 from mbmo.tasks.data.libsvm import read_libsvm, with_matrix
-from mbmo.tasks.data.table import table_dataset, with_features
-from mbmo.tasks.data.targets import check_test_labels, labels_of
+from mbmo.tasks.data.table import Table, default_target, table_dataset
+from mbmo.tasks.data.targets import as_whole, check_test_labels, labels_of
 
 
 def read_dataset(
@@ -29,17 +32,33 @@ def read_dataset(
     categories: tuple[str, ...] = (),
     time: str | None = None,
     task: str | None = None,
-    legacy: bool = False,
+    weights: str | None = None,
+    encoding: str | None = None,
+    schema: dict[str, Any] | None = None,
+    release: int | None = None,
 ) -> Dataset:
     """The file's rows, and the test file's with the same columns. Bad input raises `InputError`.
 
-    `legacy` gives the columns and classes that the first release found, for its results folders.
+    `schema` is the content of a columns.toml, which the other arguments overrule. `release` is 1 or 2 to read
+    as 0.1 or 0.2 did, for their results folders.
     """
-    task = task or ("classification" if legacy else None)
-    content = read_file(path, Hints(target, as_text=[*categories, groups] if groups else categories))
+    declared = Declarations.of(schema or {})
+    targets = [name for name, field in declared.columns.items() if field.kind == "target"]
+    target, task, encoding = (
+        target or next(iter(targets), None),
+        task or declared.task,
+        encoding or declared.encoding,
+    )
+    content = read_file(path, Hints(target, encoding=encoding, is_earlier=bool(release)))
     if isinstance(content, Cells):
-        dataset = table_dataset(content, target, groups, drop, categories, time, task, legacy)
-    elif target or groups or drop or categories or time:
+        if target is None:
+            target = list(content.columns)[-1] if release == 1 else default_target(content)
+        declared = replace(declared, task=task, encoding=encoding)
+        declared = _with_options(declared, content, target, groups, drop, categories, time, weights)
+        dataset = (
+            earlier_dataset(content, declared, release) if release else table_dataset(content, declared, test)
+        )
+    elif target or groups or drop or categories or time or weights or schema:
         raise InputError(f"options that name columns, such as --target, are for tables; {path} is LIBSVM")
     else:
         dataset = read_libsvm(path, content, task)
@@ -48,7 +67,51 @@ def read_dataset(
     assert dataset.layout
     held_out = dataset.layout.held_out(test, dataset)
     check_test_labels(held_out, dataset)
+    if dataset.labels.dtype.kind == "i":
+        held_out = replace(held_out, labels=as_whole(held_out.labels))
     return replace(dataset, test=replace(held_out, is_regression=dataset.is_regression))
+
+
+def _with_options(
+    declared: Declarations,
+    cells: Cells,
+    target: str,
+    groups: str | None,
+    drop: tuple[str, ...],
+    categories: tuple[str, ...],
+    time: str | None,
+    weights: str | None,
+) -> Declarations:
+    """The declarations that the options are short for, with each column under the table's own name for it."""
+    fields = {cells.find(name, "for --columns"): field for name, field in declared.columns.items()}
+    if cells.is_arff and WEIGHTS in cells.columns and not weights:
+        fields.setdefault(WEIGHTS, Field("weight"))
+    target = cells.find(target, "for --target")
+    options = {
+        "category": (categories, "--categories"),
+        "ignored": (drop, "--drop"),
+        "group": ((groups,), "--groups"),
+        "weight": ((weights,), "--weights"),
+    }
+    for kind, (names, option) in options.items():
+        for name in filter(None, names):
+            entries = [each for each in cells.columns if each.startswith(f"{name}[")]  # of a vector
+            for own in entries or ([cells.find(name, f"for {option}")] if name.strip() else []):
+                require(own != target or kind == "category", option, "another column than the target", name)
+                fields[own] = replace(fields.get(own, Field()), kind=kind)
+    is_nominal = target in fields and fields[target].kind == "category"
+    fields[target] = replace(fields.get(target, Field()), kind="target")
+    for kind in ("target", "weight"):
+        names = tuple(name for name, field in fields.items() if field.kind == kind)
+        require(len(names) <= 1, f"the kind {kind!r}", "given to one column only", names)
+    groups, time = groups or declared.groups, time or declared.time  # type: ignore[assignment]
+    groups, time = (
+        groups and cells.find(groups, "for --groups"),
+        time and cells.find(time, "for --split-by-time"),
+    )
+    require(target not in (groups, time), "the groups and the time", "other columns than the target", target)
+    task = declared.task or ("classification" if is_nominal else None)
+    return replace(declared, columns=fields, task=task, groups=groups, time=time)
 
 
 def memory_dataset(
@@ -60,22 +123,39 @@ def memory_dataset(
     require(len(set(sizes)) == 1, "the rows of X, y and groups", "equal in number", sizes)
     answers = Cells.in_memory("y", y if isinstance(y, pd.Series | pd.DataFrame) else {"y": list(y)})
     require(len(answers.columns) == 1, "y", "one label per row", (answers.rows, len(answers.columns)))
-    column = Column(answers, next(iter(answers.columns)))
+    column = Column(answers, next(iter(answers.columns)), markers=())
     column.refuse(column.missing, "is no label; every row needs one")
-    dataset = replace(labels_of(column, task), name="X")
+    dataset = replace(
+        labels_of(column, task, column.name in column.cells.nominal),
+        name="X",
+        groups=None if groups is None else pd.factorize(np.asarray(groups))[0],
+    )
     if sparse.issparse(X):
         dataset = with_matrix(dataset, X)
         if categories or not (abs(dataset.features.data) <= MAX_NUMBER).all():
             raise InputError("a sparse X can hold no categories, NaN or infinity; pass a data frame")
-    else:
-        cells = Cells.in_memory("X", X)
-        nominal = frozenset(cells.find(str(name), "for categories", by_place=False) for name in categories)
-        dataset = with_features(
-            dataset, replace(cells, nominal=nominal), "", set(), screens=hasattr(X, "columns")
-        )
-    return replace(dataset, groups=None if groups is None else pd.factorize(np.asarray(groups))[0])
+        return dataset
+    cells = Cells.in_memory("X", X)
+    fields = {
+        cells.find(str(name), "for categories", by_place=False): Field("category") for name in categories
+    }
+    if not hasattr(
+        X, "columns"
+    ):  # a program has put an array together, so all its numbers are meant as they are
+        numeric = [name for name in cells.columns if not Column(cells, name).is_text]
+        for name in numeric:
+            Column(cells, name).numbers()  # which refuses infinity, as scikit-learn does
+        fields = dict.fromkeys(numeric, Field("number", missing=())) | fields
+    dataset = Table(cells, Declarations(fields), dataset).split()
+    unused = dataset.layout.fields.items()  # type: ignore[union-attr]
+    notes = [
+        f"left out ({f.remark or f.kind}): {name!r}" for name, f in unused if f.kind not in FEATURE_KINDS
+    ]
+    return replace(dataset, notes=(*dataset.notes, *notes))
 
 
 def demo_dataset() -> Dataset:
+    from sklearn.datasets import load_digits
+
     X, labels = load_digits(return_X_y=True)
     return with_matrix(Dataset("handwritten digits", None, labels), X)

@@ -34,18 +34,34 @@ def content_of(path: Path) -> bytes:
     return b"".join(blocks)
 
 
-def as_utf8(path: Path, content: bytes) -> bytes:
-    """With \\n at the ends of lines."""
+def as_utf8(path: Path, content: bytes, encoding: str | None = None, is_earlier: bool = False) -> bytes:
+    """The text with \\n at the ends of lines. `encoding` is that of a file which is not in Unicode."""
     telling = 1000 if content.isascii() else len(content)  # the only accent may be in the last row
-    encoding = chardet.detect(content, max_bytes=telling, include_encodings=ENCODINGS)["encoding"]
+    found = chardet.detect(content, max_bytes=telling, include_encodings=ENCODINGS)["encoding"]
+    found = found or encoding or "utf-8"
+    # As Windows-1252, every accent of a damaged UTF-8 file would be garbled.
+    if not found.lower().startswith("utf") and not (content.isascii() or is_earlier):
+        accents = len(content.decode(errors="ignore")) - len(content.decode("ascii", "ignore"))
+        found = encoding or (
+            "utf-8" if 5 * accents > content.decode(errors="replace").count("\ufffd") else found
+        )
     try:
-        text = lines_of(content, encoding or "utf-8").read().encode()
-    except UnicodeError:
-        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252; {FORMATS}") from None
+        text = content.decode(found, "replace" if encoding else "strict").encode()
+    except LookupError:
+        raise InputError(
+            f"--encoding {encoding!r} is not one that Python knows; try cp1251 or shift_jis"
+        ) from None
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            f"{path}, line {line} is not text in {found}. Give the file's --encoding, such as cp1251; "
+            f"--encoding utf-8 reads past damaged bytes. {FORMATS}"
+        ) from None
+    text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
     if len(text) > MAX_LINE and max(map(len, io.BytesIO(text))) > MAX_LINE:
         raise InputError(f"{path} has a line over the limit of {MAX_LINE:,} bytes")
     return text
 
 
-def lines_of(content: bytes, encoding: str = "utf-8") -> io.TextIOWrapper:
-    return io.TextIOWrapper(io.BytesIO(content), encoding)
+def lines_of(content: bytes) -> io.TextIOWrapper:
+    return io.TextIOWrapper(io.BytesIO(content), "utf-8")

@@ -16,7 +16,7 @@ def _number_pattern(mark: str, separator: str) -> re.Pattern[str]:
     digits = rf"(?:{thousands}|\d+)(?:[{mark}]\d*)?|[{mark}]\d+"
     return re.compile(
         rf"(?P<sign>[-+]?)(?P<currency>[$€£¥₹]|USD|EUR|GBP|CHF|) ?(?P<digits>[-+]?(?:{digits})(?:[eE][-+]?\d+)?)"
-        r" ?(?P<unit>[^\d.,+-]{0,10})"
+        r" ?(?P<unit>[^\d.,-]{0,10})"
     )
 
 

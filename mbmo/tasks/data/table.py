@@ -1,7 +1,5 @@
-"""From a table's cells to features, labels, groups and times."""
+"""From a table's cells to its schema, and to features, labels, groups and times."""
 
-import re
-from collections import defaultdict
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -9,112 +7,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mbmo.arrays import Array
 from mbmo.errors import InputError
-from mbmo.tasks.data import dates, screening
+from mbmo.tasks.data import dates, related
+from mbmo.tasks.data.arff import WEIGHTS
 from mbmo.tasks.data.cells import Cells
-from mbmo.tasks.data.columns import MAX_CATEGORIES, Column, Kind
-from mbmo.tasks.data.dataset import Dataset, first_few
-from mbmo.tasks.data.matching import TableLayout
+from mbmo.tasks.data.columns import Column, spread
+from mbmo.tasks.data.dataset import SAMPLE_ROWS, Dataset, first_few
+from mbmo.tasks.data.declarations import Declarations
+from mbmo.tasks.data.fields import FEATURE_KINDS, INDEX, Field
+from mbmo.tasks.data.inference import TIME_NAME, inferred, with_markers
+from mbmo.tasks.data.schema import Schema, as_frame, weights_of
 from mbmo.tasks.data.spelling import words
 from mbmo.tasks.data.targets import labels_of, with_labels
 
-_ADVICE = ", or name the column in --categories or --drop"
-_REMARKS = {Kind.DATES: "dates, read as days", Kind.MIXED: "numbers mixed with words, read as categories"}
-_TIME_NAME = re.compile(r"\b(date|datetime|timestamp)\b")
+MAX_TIMES = 3  # columns that are tried as the time
 
 
-def table_dataset(
-    cells: Cells,
-    target: str | None,
-    groups: str | None,
-    drop: tuple[str, ...],
-    categories: tuple[str, ...],
-    time: str | None,
-    task: str | None,
-    legacy: bool,
-) -> Dataset:
-    """`legacy` are those of the first release, whose results folders need the same columns and classes."""
-    target = _default_target(cells, legacy) if target is None else cells.find(target, "for --target")
-    groups = groups and cells.find(groups, "for --groups")
-    time = time and cells.find(time, "for --split-by-time")
-    dropped = _named(cells, drop, "for --drop")
-    if target in (groups, time, *dropped):
-        raise InputError(f"the target {target!r} cannot also be named in --groups, --drop or --split-by-time")
-    cells = replace(cells, nominal=cells.nominal.union(_named(cells, categories, "for --categories")))
-    if legacy:
-        cells, dropped = replace(cells, is_typed=False), [*dropped, *cells.unpacked]
-
-    column = with_labels(cells, target)
-    cells, dataset = column.cells, labels_of(column, task, legacy)
-    asked = [f"left out as asked: {first_few(map(repr, dropped))}"] if drop else []
-    dataset = replace(dataset, notes=(f"target: {target!r}", *dataset.notes, *cells.notes, *asked))
-    if groups:
-        column = Column(cells, groups)
-        column.refuse(column.missing, "names no group; with --groups every row needs one")
-        dataset = replace(dataset, groups=column.distinct[0])
-    if time:
-        column = Column(cells, time, known=())
-        column.refuse(column.missing, "names no time; with --split-by-time every row needs one")
-        as_numbers = column.is_numeric or (column.is_text and column.is_numbers_but_for(0))
-        dataset = replace(dataset, times=column.numbers().astype(float) if as_numbers else column.days(None))
-    return with_features(dataset, cells, target, {target, groups, *dropped}, legacy)
-
-
-def with_features(
-    dataset: Dataset,
-    cells: Cells,
-    target: str,
-    unused: set[Any],
-    legacy: bool = False,
-    screens: bool = True,
-) -> Dataset:
-    """Adds the usable columns that are not `unused`, and what the user should know about the columns.
-
-    A bare array has been put together by a program, so none of its columns is screened out.
-    """
-    columns = [Column(cells, name, advice=_ADVICE) for name in cells.columns if name not in unused]
-    index = cells.index.union(filter(screening.INDEX_NAME.fullmatch, cells.columns))
-    labels = dataset.labels
-    labels = labels if labels.dtype.kind == "f" else pd.factorize(labels.astype(object))[0]
-    written = [column.distinct[1] for column in columns if column.is_text and column.kind is Kind.DATES]
-    day_first = orders.pop() if len(orders := dates.shown_orders(chain(*written))) == 1 else None
-    kinds, features, remarks = {}, {}, defaultdict(list)
-    for column in columns:
-        name, kind = column.name, column.kind
-        if dataset.times is None and _is_dated(column):
-            remarks["to validate on later rows, give --split-by-time a column of dates"].append(repr(name))
-        if name in index and not legacy:
-            remarks["left out (the index)"].append(repr(name))
-            continue
-        values = column.values(kind, day_first)
-        if screens and (
-            why := screening.unfit(name, values, labels, dataset.is_regression, kind is Kind.DATES, legacy)
-        ):
-            remarks[f"left out ({why})"].append(repr(name))
-            continue
-        kinds[name], features[name] = kind, values
-        if kind in _REMARKS:
-            remarks[_REMARKS[kind]].append(repr(name))
-        if missing := np.count_nonzero(column.missing):
-            remarks["missing values"].append(f"{name!r} ({missing:,})")
-    notes = (*dataset.notes, *(f"{remark}: {first_few(names)}" for remark, names in remarks.items()))
-    if not kinds:
-        raise InputError(f"{cells.path} has no column to learn from; {'; '.join(notes)}")
-    known = {name: list(each.categories) for name, each in features.items() if hasattr(each, "categories")}
-    for name in known:
-        if len(known[name]) > MAX_CATEGORIES:
-            problem = f"has {len(known[name]):,} categories; the limit is {MAX_CATEGORIES:,}"
-            raise InputError(f"{cells.path}, column {name!r} {problem}. Leave it out with --drop")
-    names, index = tuple(cells.columns), index.difference(kinds)
-    layout = TableLayout(cells.path.name, names, cells.has_header, target, kinds, known, day_first, index)
-    narrow = {name: values for name, values in features.items() if values.dtype == np.float32}
-    return replace(dataset, features=layout.frame(features), as_read=narrow, notes=notes, layout=layout)
-
-
-def _default_target(cells: Cells, legacy: bool) -> str:
-    *others, last = cells.columns
+def default_target(cells: Cells) -> str:
+    *others, last = (name for name in cells.columns if not (cells.is_arff and name == WEIGHTS))
     named = [name for name in cells.columns if words(name) in ("class", "target", "label")]
-    if not cells.has_header or (cells.is_arff and (legacy or not named or last in named)):
+    if not cells.has_header or (cells.is_arff and (not named or last in named)):
         return last
     raise InputError(
         f"{cells.path} has {f'a column {named[0]!r} before its last' if cells.is_arff else 'a header'}, so name "
@@ -123,14 +36,176 @@ def _default_target(cells: Cells, legacy: bool) -> str:
     )
 
 
-def _named(cells: Cells, names: tuple[str, ...], role: str) -> list[str]:
-    """The name of a vector stands for all its entries."""
-    entries = {name: [each for each in cells.unpacked if each.startswith(f"{name}[")] for name in names}
-    return [each for name in names if name.strip() for each in entries[name] or [cells.find(name, role)]]
+def table_dataset(cells: Cells, declared: Declarations, test: Any = None) -> Dataset:
+    """The declarations have the table's own names, and one target. `test` is the path of a test file."""
+    (target,) = (name for name, field in declared.columns.items() if field.kind == "target")
+    field, column = with_markers(declared.columns[target], cells, target)
+    column = with_labels(column)
+    dataset = labels_of(column, declared.task, target in cells.nominal)
+    declared = replace(declared, columns=declared.columns | {target: field})
+    return Table(column.cells, declared, replace(dataset, notes=dataset.notes + column.cells.notes)).split(
+        test
+    )
 
 
-def _is_dated(column: Column) -> bool:
-    """Also by months such as 2024-01, or by numbers such as 20240131 under a telling name."""
-    if column.kind is Kind.NUMBERS:
-        return bool(_TIME_NAME.search(words(column.name)))
-    return column.kind is Kind.DATES or all(re.fullmatch(r"\d{4}-\d\d|", text) for text in column.distinct[1])
+class Table:
+    """Infers what is not declared. `dataset` starts with the labels, and then has the features too."""
+
+    def __init__(self, cells: Cells, declared: Declarations, labels: Dataset) -> None:
+        self.cells, self.declared, self.labels = cells, declared, labels
+        self.fields: dict[str, Field] = {}
+        self.columns: dict[str, Column] = {}
+        for name in cells.columns:
+            field = declared.columns.get(name, Field())
+            if field.kind in ("", *FEATURE_KINDS):
+                field, self.columns[name] = with_markers(field, cells, name)
+            self.fields[name] = field if field.kind else inferred(field, self.columns[name], labels)
+        if not self._named(
+            *FEATURE_KINDS
+        ):  # as the only column, a counter or a steady cause is meant as a feature
+            lone = [
+                name
+                for name, column in self.columns.items()
+                if column.plain is not None and len(column.sample) > 1
+            ]
+            self.fields |= {name: Field("number") for name in lone[:1] if len(cells.columns) <= 2}
+        order = dates.shown_order(
+            chain(
+                *(self.columns[name].spellings for name in self._named("date") if self.columns[name].is_text)
+            )
+        )
+        self.features: dict[str, dict[str, Any]] = {}
+        for name in self._named(*FEATURE_KINDS):
+            field, column = self.fields[name], self.columns[name]
+            if field.kind == "date" and field.day_first is None and column.is_text:
+                field = replace(field, day_first=order)
+            self.fields[name] = field.fitted(column)
+            self.features[name] = self.fields[name].features(column)
+        self.groups = declared.groups or next(iter(self._named("group")), None)
+        self.time = declared.time or None
+
+    def split(self, test: Any = None) -> Dataset:
+        """The data set, with the groups and the time that an honest split needs."""
+        why_groups = why_time = "as declared"
+        may_group = self.groups is None and self.declared.groups is None and self.labels.groups is None
+        undeclared = [
+            column
+            for name, column in self.columns.items()
+            if not self.declared.columns.get(name, Field()).kind
+            and self.fields[name].kind in ("identifier", "category", "text", "number")
+            and self.fields[name].remark != INDEX
+        ]
+        if may_group and self._group_by([each for each in undeclared if related.is_named_subject(each)]):
+            why_groups = "since its name is that of a subject"
+        if self.declared.time is None:
+            why_time = self._choose_time(test)
+        if may_group and not (self.groups or self.time):
+            dataset = self._dataset()
+            if self._group_by([each for each in undeclared if related.acts_as_subject(each, dataset)]):
+                why_groups = "since rows of one value resemble each other"
+        reasons = [f"the latest rows by {self.time!r} validate and test, {why_time}"] if self.time else []
+        reasons += [f"rows of one {self.groups!r} stay together, {why_groups}"] if self.groups else []
+        dataset = self._dataset()
+        assert isinstance(dataset.layout, Schema)
+        why_split = "; ".join(reasons) or f"at random, {why_time}"
+        counts = {name: np.count_nonzero(self.columns[name].missing) for name in self.features}
+        if gaps := first_few(f"{name!r} ({count:,})" for name, count in counts.items() if count):
+            dataset = replace(dataset, notes=(*dataset.notes, f"missing values: {gaps}"))
+        return replace(dataset, why_split=why_split, columns=dataset.layout.table(), sample=self._sample())
+
+    def _group_by(self, subjects: list[Column]) -> bool:
+        """Takes the subject with the fewest values, such as the household and not its members."""
+        for column in sorted(subjects, key=lambda column: len(column.spellings)):
+            # No model can recognise a new subject, but the words of its name may tell something.
+            if self.fields[column.name].kind != "text" or self.fields[column.name].categories:
+                self.fields[column.name] = Field("identifier" if self.groups else "group")
+                self.features.pop(column.name, None)
+            self.groups = self.groups or column.name
+        return bool(subjects)
+
+    def _choose_time(self, test: Any) -> str:
+        """Sets the time if there is one, and returns the reason."""
+        candidates = [
+            name for name in self.features if self.fields[name].kind == "date" or self._is_counter(name)
+        ]
+        candidates.sort(key=lambda name: -len(pd.unique(spread(self.features[name][name], 10**4))))
+        if not candidates:
+            return "since no column is a subject or a time"
+        dataset = self._dataset()
+        assert dataset.layout
+        tested = test and dataset.layout.held_out(test, dataset).features
+        for name in candidates[:MAX_TIMES]:
+            if not related.can_split(name, times := self._times(name), dataset):
+                continue
+            if test and tested[name].median() > times.max():
+                self.time = name
+                return "since the test file's rows are later"
+            if not test and (shared := related.shared_error(times, dataset)) > related.MIN_CORRELATION:
+                self.time = name
+                return f"since neighbours in time share their errors (correlation {shared:.2f})"
+        finding = "the test file's rows are not later" if test else "no errors are shared over time"
+        return f"since {finding} ({first_few(map(repr, candidates))})"
+
+    def _is_counter(self, name: str) -> bool:
+        """Whether the column counts days or years, with a row for each."""
+        is_named = self.fields[name].kind == "number" and TIME_NAME.search(words(name))
+        return bool(
+            is_named
+            and len(steps := np.unique(np.diff(np.sort(self.features[name][name])))) == 1
+            and steps[0] > 0
+        )
+
+    def _times(self, name: str) -> Array:
+        """A row without a time counts as early, so that it is trained on."""
+        if name in self.features and self.fields[name].kind in ("date", "number"):
+            return np.nan_to_num(self.features[name][name].astype(float), nan=-np.inf)
+        column = self.fields[name].column(self.cells, name)
+        field = Field("number" if column.plain is not None else "date").fitted(column)
+        times = field.measured(column)[0].astype(float)
+        column.refuse(np.isnan(times) & ~column.missing, "is neither a date nor a number, as a time must be")
+        return np.nan_to_num(times, nan=-np.inf)
+
+    def _dataset(self) -> Dataset:
+        cells = self.cells
+        schema = Schema(
+            cells.path.name,
+            dict(self.fields),
+            cells.has_header,
+            self.groups,
+            self.time,
+            self.declared.encoding,
+        )
+        if not self.features:
+            found = "; ".join(" ".join(row.split()) for row in schema.table())
+            raise InputError(f"{cells.path} has no column to learn from: {found}")
+        values = {feature: each for features in self.features.values() for feature, each in features.items()}
+        weights = [weights_of(Column(cells, name)) for name in self._named("weight")]
+        return replace(
+            self.labels,
+            features=as_frame(values),
+            layout=schema,
+            groups=related.group_numbers(Column(cells, self.groups)) if self.groups else self.labels.groups,
+            times=self._times(self.time) if self.time else None,
+            weights=weights[0] if weights else self.labels.weights,
+            sources={
+                feature: name
+                for name, features in self.features.items()
+                for feature in features
+                if feature != name
+            },
+            as_read={name: each for name, each in values.items() if each.dtype == np.float32},
+        )
+
+    def _sample(self) -> pd.DataFrame:
+        """The first rows, as pandas would read them."""
+        rows = {
+            name: self.cells.columns[name][:SAMPLE_ROWS].to_numpy(zero_copy_only=False)
+            for name in self.features
+        }
+        plain = {name: self.columns[name].plain for name in self._named("number")}
+        return pd.DataFrame(
+            rows | {name: each[:SAMPLE_ROWS] for name, each in plain.items() if each is not None}
+        )
+
+    def _named(self, *kinds: str) -> list[str]:
+        return [name for name, field in self.fields.items() if field.kind in kinds]

@@ -1,4 +1,4 @@
-"""Whether labels are classes or quantities, and the checks that a model can be tuned on them."""
+"""A target's labels, whether they are classes or quantities, and the checks that a model can be tuned on them."""
 
 import re
 from collections.abc import Collection
@@ -12,43 +12,70 @@ from numpy.dtypes import StringDType
 from numpy.typing import NDArray
 
 from mbmo.errors import InputError, listing, require
-from mbmo.tasks.data.cells import Cells
-from mbmo.tasks.data.columns import FEW_VALUES, Column
+from mbmo.tasks.data.columns import Column
 from mbmo.tasks.data.dataset import Dataset, first_few, shown, widened
 from mbmo.tasks.data.spelling import category_key, unit_of, words
 
 TASKS = ("classification", "regression")
 MIN_ROWS = 12
 MAX_CLASSES = 200  # the SVMs train one model for each pair
-MAX_FRACTIONAL_CLASSES = 20  # half stars can be classes; more values than this are measurements
 MAX_GRADES = 10  # so few whole numbers are classes, however they are distributed
 MAX_UNKNOWN_LABELS = 0.05  # of a test file's rows: more than rare classes explain
-_CLASS_NAME = re.compile(r"\b(class|category|code|id|type|group|cluster|range|band)\b")
+_ADVICE = ", or give --task classification if that is a class"
+_CLASS_NAME = re.compile(r"\b(class|category|code|id|type|group|cluster|range|band)$")
 _QUANTITY_NAME = re.compile(r"\b(age|price|cost|amount|total|count|cnt|quantity|qty|(n|num|number) \w+)s?\b")
 
 
-def labels_of(column: Column, task: str | None, legacy: bool = False) -> Dataset:
+def labels_of(column: Column, task: str | None, is_nominal: bool = False) -> Dataset:
     """A data set that has no features yet, from the target's column."""
-    column.advice = ", or name the column in --categories if that is a class"
-    is_nominal = column.is_declared_text or column.name in column.cells.nominal
-    declared = "classification" if is_nominal else None
-    if task == "regression" or (column.is_numeric and not is_nominal) or _are_plain(column, is_nominal):
-        labels = widened(column.numbers())
-        if column.cells.is_arff and not is_nominal and len(pd.unique(labels)) > 2:
-            declared = "regression"
-    else:
-        labels, spellings = texts_of(column), column.distinct[1]
-        like_numbers = len(spellings) > FEW_VALUES or "" in map(unit_of, spellings)  # unlike 1st and 2nd
-        if like_numbers and not (is_nominal or legacy) and column.is_numbers_but_for(2):
-            numbers = column.numbers()  # which names a stray word, or else takes off the unit
-            labels = numbers if not task and _are_quantities(numbers, column.name) else labels
-    return labelled(column.cells.path, labels, task, declared, column.name)
+    suggested = task or ("classification" if is_nominal else _task_of(column))
+    if suggested is None:
+        raise InputError(
+            f"{column.cells.path}, column {column.name!r}, has {len(column.spellings):,} different whole numbers, "
+            "which could be classes or quantities; give --task classification or --task regression"
+        )
+    labels = widened(column.numbers(_ADVICE)) if suggested == "regression" else classes_of(column)
+    return labelled(column.cells.path, labels, task, suggested, column.name)
 
 
-def labelled(
-    path: Path, labels: NDArray[Any], task: str | None, declared: str | None = None, target: str = ""
-) -> Dataset:
-    """For the task that the user or the file names, or else that the labels suggest."""
+def _task_of(column: Column) -> str | None:
+    if column.plain is None and not column.is_duration:
+        units = [unit_of(text) for text in column.sample]
+        is_word = np.isnan(column.quantities[0])[column.codes]
+        # A rare word among numbers is a mistake, which reading them will point out.
+        has_strays = "" in units and 0 < is_word.sum() <= max(2, len(is_word) / 50)
+        if not has_strays and (units.count(None) >= len(units) / 2 or len(units) <= MAX_GRADES):
+            return "classification"
+    values = pd.unique(numbers := column.numbers(_ADVICE))
+    if (
+        len(values) <= MAX_CLASSES
+        and column.raw.type != "double"
+        and all(map(str.isdecimal, column.spellings))
+    ):
+        is_padded = any(re.match(r"0\d", text) for text in column.spellings)
+        if is_padded or values.min() > 2**53 or (column.is_text and column.cells.is_typed):
+            return "classification"
+    return "regression" if column.cells.is_arff and len(values) > 2 else suggested_task(numbers, column.name)
+
+
+def suggested_task(labels: NDArray[Any], title: str = "") -> str | None:
+    """The task for numeric labels, or None if neither they nor their column's name settle it."""
+    (values, sizes), name = np.unique(labels, return_counts=True), words(title)
+    if len(values) <= MAX_GRADES / 2 or _CLASS_NAME.search(name):
+        return "classification"
+    if (values % 1).any() or _QUANTITY_NAME.search(name):
+        return "regression"
+    if len(values) <= min(MAX_GRADES, len(labels) / 2):
+        return "classification"
+    # Neighbouring quantities are about equally frequent, and thin out at the ends. Codes have no neighbours.
+    heights = np.log(sizes) - np.log(sizes).mean()
+    is_smooth = sizes.max() > 5 * sizes.min() and heights[1:] @ heights[:-1] > 0.45 * heights @ heights
+    is_scattered = np.mean(sizes == 1) > 0.2 or MAX_CLASSES < len(values) < 0.9 * np.ptp(values)
+    return "regression" if is_smooth or is_scattered else None
+
+
+def labelled(path: Path, labels: NDArray[Any], task: str | None, suggested: str, target: str = "") -> Dataset:
+    """A data set for the task that the user names, or else for the suggested one."""
     require(task in (None, *TASKS), "the task", f"one of {listing(TASKS)}", task)
     source, count = f"{path}, column {target!r}," if target else path, len(pd.unique(labels))
     if len(labels) < MIN_ROWS:
@@ -57,7 +84,7 @@ def labelled(
         raise InputError(
             f"{source} has the same value, {shown(labels[0])}, in every row; tuning needs two or more"
         )
-    chosen = task or declared or TASKS[labels.dtype.kind == "f" and _are_quantities(labels, target)]
+    chosen = task or suggested
     if chosen == "classification" and count > min(MAX_CLASSES, len(labels) / 2):
         raise InputError(
             f"{source} has {count:,} distinct labels in {len(labels):,} rows; the limit is {MAX_CLASSES} "
@@ -68,16 +95,44 @@ def labelled(
     return Dataset(path.name, None, labels, notes=notes, is_regression=chosen == "regression")
 
 
-def with_labels(cells: Cells, target: str, known: Collection[str] | None = None) -> Column:
+def classes_of(column: Column) -> NDArray[Any]:
+    """The labels as numbers, if these would be printed as they are written. 007 and 3.10 stay text."""
+    if column.plain is None or abs(column.plain).max() > 2**53:
+        return texts_of(column)
+    texts = [text.replace(",", ".") for text in column.spellings]
+    if column.is_text and any(text not in (str(float(text)), f"{float(text):.0f}") for text in texts):
+        return texts_of(column)
+    is_whole = "." not in "".join(texts) and column.raw.type not in ("float", "double")
+    return widened(column.plain).astype(np.int64 if is_whole else float)
+
+
+def as_whole(labels: NDArray[Any]) -> NDArray[Any]:
+    """Classes as integers, if they are whole numbers."""
+    is_whole = labels.dtype.kind == "f" and not (labels % 1).any() and abs(labels).max() <= 2**53
+    return labels.astype(np.int64) if is_whole else labels
+
+
+def texts_of(column: Column, known: Collection[str] = ()) -> NDArray[Any]:
+    """The labels in one spelling for each class: the training file's, or else the commonest."""
+    if column.cells.is_typed and not known:
+        return column.spellings[column.codes]
+    commonest_last = column.spellings[np.bincount(column.codes).argsort(kind="stable")]
+    best = {category_key(text): text for text in [*commonest_last, *sorted(known)]}
+    unified = [text if text in known else best[category_key(text)] for text in column.spellings]
+    return np.array(unified, dtype=object)[column.codes]
+
+
+def with_labels(column: Column) -> Column:
     """The target's column, in a table of only those rows that have a label."""
-    column = Column(cells, target, known)
+    cells = column.cells
     if (lacking := column.missing).all():
-        raise InputError(f"{cells.path} has no rows with a label in column {target!r}")
+        raise InputError(f"{cells.path} has no rows with a label in column {column.name!r}")
     if not lacking.any():
         return column
-    first = cells.place(int(lacking.argmax()))
-    note = f"rows left out for lack of a label: {lacking.sum():,}, the first at {first}"
-    return Column(replace(cells.take(np.flatnonzero(~lacking)), notes=(*cells.notes, note)), target, known)
+    marker = str(column.raw[row := int(lacking.argmax())].as_py() or "").strip()
+    note = f"rows left out for lack of a label: {lacking.sum():,}, the first at {cells.place(row)}"
+    note += f" ({marker!r})" if marker else ""
+    return replace(column, cells=replace(cells.take(np.flatnonzero(~lacking)), notes=(*cells.notes, note)))
 
 
 def check_test_labels(test: Dataset, training: Dataset) -> None:
@@ -92,43 +147,3 @@ def check_test_labels(test: Dataset, training: Dataset) -> None:
             f"{test.name} has labels that the training file lacks: {first_few(unknown)}; "
             f"the training file has {first_few(known)}"
         )
-
-
-def _are_plain(column: Column, is_nominal: bool) -> bool:
-    """Whether all labels are numbers without a unit, and no declared spelling, such as 01, would be lost."""
-    spellings = column.distinct[1]
-    if not all(unit_of(text) == "" for text in spellings):
-        return False
-    padded = any(re.match(r"0\d", text) for text in spellings)
-    return not is_nominal or (not padded and len(pd.unique(column.numbers())) == len(spellings))
-
-
-def texts_of(column: Column) -> NDArray[Any]:
-    """In one spelling for each class: the training file's, or else the commonest. Declared classes hold."""
-    codes, spellings = column.distinct
-    if column.is_declared_text and not column.known:
-        return spellings[codes]
-    known = sorted(column.known or ())
-    commonest_last = spellings[np.bincount(codes).argsort(kind="stable")]
-    best = {category_key(text): text for text in [*commonest_last, *known]}
-    unified = [text if text in known else best[category_key(text)] for text in spellings]
-    return np.array(unified, dtype=object)[codes]
-
-
-def _are_quantities(labels: NDArray[Any], title: str) -> bool:
-    (values, sizes), name = np.unique(labels, return_counts=True), words(title)
-    if len(values) > min(MAX_CLASSES, len(labels) / 2):
-        return True
-    if len(values) <= MAX_GRADES / 2 or _CLASS_NAME.search(name):
-        return False
-    if _QUANTITY_NAME.search(name):
-        return True
-    if (values % 1).any():
-        return len(values) > MAX_FRACTIONAL_CLASSES
-    if len(values) <= MAX_GRADES:
-        return False
-    # Neighbouring quantities are about equally frequent, and thin out at the ends. Codes have no neighbours.
-    heights = np.log(sizes) - np.log(sizes).mean()
-    smooth = sizes.max() > 5 * sizes.min() and heights[1:] @ heights[:-1] > 0.45 * heights @ heights
-    like_ages = 1 < values[0] < 100 and len(values) > 0.9 * np.ptp(values)  # codes count from 0, 1 or 100
-    return bool(smooth or like_ages or np.mean(sizes == 1) > 0.2)

@@ -1,4 +1,4 @@
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -25,13 +25,17 @@ def dated(texts):
         "%m/%d/%Y %I:%M %p",
         "%d-%b-%y",
         "%B %d, %Y",
+        "%a, %d %b %Y",
+        "%d%b%Y",
+        "%Y%m%d",
     ],
 )
 def test_dates_are_days_since_1970(write, form):
     dataset = read_dataset(write(dated(date.strftime(form) for date in DATES)), target="y")
     assert dataset.features["day"].tolist() == list(DAYS)
     assert dataset.times is None
-    assert "--split-by-time" in dataset.describe()
+    assert dataset.features["day (weekday)"].tolist() == [date.weekday() for date in DATES]
+    assert dataset.features["day (month)"].astype(int).tolist() == [date.month for date in DATES]
 
 
 def test_the_training_file_tells_day_and_month_apart_for_other_files(write):
@@ -39,20 +43,44 @@ def test_the_training_file_tells_day_and_month_apart_for_other_files(write):
     assert layout.read(write(dated(["1/2/1970"])))["day"].tolist() == [1]
 
 
+def test_an_order_that_no_row_shows_is_assumed_aloud_and_then_holds(write):
+    months = [f"01/{month:02}/{year}" for year in (1970, 1971, 1972) for month in range(1, 13)]
+    dataset = read_dataset(write(dated(months)), target="y")
+    assert dataset.features["day"][:2].tolist() == [0, 31]
+    assert "day_first = true is assumed" in dataset.describe()
+    with pytest.raises(InputError, match="column 'day': '02/13/1971' is not a date"):
+        dataset.layout.read(write(dated(["02/13/1971"])))
+
+
+def test_a_word_among_dates_is_a_category(write):
+    features = read_dataset(write(dated(["2024-02-28", "2024-02-29", "soon"] * 15)), target="y").features
+    assert features["day (word)"][:3].tolist() == ["", "", "soon"] and features["day"].isna().sum() == 15
+
+
+def test_a_timestamp_gives_its_hour(write):
+    stamps = [1_700_000_000 + 5400 * i for i in range(30)]
+    for texts in stamps, [datetime.fromtimestamp(stamp, UTC).isoformat() for stamp in stamps]:
+        features = read_dataset(write(["created_at;x;y", *dated(texts)[1:]]), target="y").features
+        assert features["created_at (hour)"][:3].tolist() == pytest.approx([22.217, 23.717, 1.217], abs=1e-3)
+
+
 @pytest.mark.parametrize(
-    ("texts", "message"),
+    ("kind", "values"),
     [
-        (
-            ["01/02/2024", "03/02/2024"],
-            "line 2, column 'day': '01/02/2024' may start with the day or the month",
-        ),
-        (["13/02/2024", "02/13/2024"], "line 3, column 'day': '02/13/2024' is not a date"),
-        (["2024-02-28", "2024-02-28", "soon"], "line 4, column 'day': 'soon' is not a date"),
+        ("time", {"22:45": 22.75, "7:30:00": 7.5, "00:15 22 Mar": 0.25}),
+        ("time", {"10:45 PM": 22.75, "12:30 a.m.": 0.5, "7am": 7}),
+        ("time", {"22h45": 22.75, "07h30": 7.5, "00h15": 0.25}),
+        ("duration", {"2h 50m": 10_200, "19h": 68_400, "5m": 300}),
+        ("duration", {"1:05:30": 3930, "65:30": 3930, "59:01.5": 3541.5}),
+        ("duration", {"PT2H50M": 10_200, "P1DT1H": 90_000, "PT45S": 45}),
+        ("duration", {"2 days 03:00:00": 183_600, "1 day, 0:00:01": 86_401, "0 days 00:10:00": 600}),
+        ("duration", {"1 hr 5 mins": 3900, "2 hours and 1 minute": 7260, "3 weeks": 1_814_400}),
     ],
 )
-def test_unclear_and_wrong_dates_are_named(write, texts, message):
-    with pytest.raises(InputError, match=message):
-        read_dataset(write(dated(texts * 15)), target="y")
+def test_times_of_day_and_durations_are_numbers(write, kind, values):
+    dataset = read_dataset(write(dated(list(values) * 10)), target="y")
+    assert dataset.layout.fields["day"].kind == kind
+    assert dataset.features["day"][:3].tolist() == list(values.values())
 
 
 @pytest.mark.parametrize(
@@ -67,7 +95,6 @@ def test_times(write, texts, times):
     path = write(dated(texts * 15))
     dataset = read_dataset(path, target="x", time="Day")
     assert dataset.times.tolist() == times * 15
-    assert "--split-by-time" not in dataset.describe()
+    assert "split: the latest rows by 'day'" in dataset.describe()
     assert dataset.checksum() != read_dataset(path, target="x").checksum()
-    with pytest.raises(InputError, match=r"line 32.*every row needs one"):
-        read_dataset(write(dated([*texts * 15, ""])), target="x", time="day")
+    assert read_dataset(write(dated([*texts * 15, ""])), target="x", time="day").times[-1] < min(times)

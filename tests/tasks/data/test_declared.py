@@ -1,11 +1,12 @@
 import gzip
 import json
+from datetime import date
 from io import BytesIO
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
-from arro3 import core, io
-from arro3.core import Array, DataType, Field
 
 from mbmo.errors import InputError
 from mbmo.tasks.data import read_dataset
@@ -25,20 +26,13 @@ LABELS = np.arange(30) % 2
 NOISE = np.random.default_rng(0).normal(size=(30, 3))
 
 
-def parquet(metadata=None, **columns):
-    arrays = {
-        name: Array(cells, DataType.string())
-        if isinstance(cells, list)
-        else Array(cells if isinstance(cells, Array) else cells.copy())
-        for name, cells in columns.items()
-    }
-    io.write_parquet(core.Table.from_pydict(arrays, metadata=metadata), file := BytesIO())
+def parquet(metadata=None, options=None, **columns):
+    pq.write_table(pa.table(columns, metadata=metadata), file := BytesIO(), **options or {})
     return file.getvalue()
 
 
 def lists(rows, kind=np.float64):
-    offsets = np.cumsum([0, *map(len, rows)], dtype=np.int32)
-    return core.list_array(Array(offsets), Array(np.concatenate(rows).astype(kind)))
+    return pa.array([list(row) for row in rows], pa.list_(pa.from_numpy_dtype(kind)))
 
 
 def arff(attributes, rows):
@@ -106,7 +100,7 @@ def test_parquet_gives_the_same_as_csv_whatever_its_name(write, table, rows, pac
     rows[1][0], rows[2][2], rows[3][1] = "", "", "0.1"
     age, pay, colour, bought = zip(*rows[1:], strict=True)
     content = parquet(
-        age=Array([int(cell) if cell else None for cell in age], DataType.int8()),
+        age=pa.array([int(cell) if cell else None for cell in age], pa.int8()),
         pay=np.array(pay, dtype=np.float32),
         colour=[cell or None for cell in colour],
         bought=list(bought),
@@ -117,17 +111,22 @@ def test_parquet_gives_the_same_as_csv_whatever_its_name(write, table, rows, pac
 
 
 def test_parquet_types_and_names_hold(write):
-    days = Array(np.arange(30, dtype=np.int32)).cast(DataType.date32())
-    tickets = ["20037", "A/5 20111", "7"] * 10
+    days = pa.array(range(30), pa.date32())
+    tickets = ["20037", "A/5 20111", "PC 7"] * 10
     content = parquet(
-        flag=Array([True, False, False] * 10, DataType.bool()),
+        flag=pa.array([True, False, False] * 10, pa.bool_()),
         day=days,
         ticket=tickets,
         qqy=NOISE[:, 1],
         qqY=LABELS,
     )
     dataset = read_dataset(write(content), target="qqY")
-    assert dataset.features.iloc[1].tolist() == ["false", 1, "a/5 20111", NOISE[1, 1]]
+    assert dataset.features[["flag", "day", "ticket", "qqy"]].iloc[1].tolist() == [
+        "false",
+        1,
+        "a/5 20111",
+        NOISE[1, 1],
+    ]
     assert dataset.labels.tolist() == LABELS.tolist()
 
 
@@ -141,14 +140,12 @@ def test_the_index_of_a_parquet_file_is_no_feature(write, name):
 def test_lists_and_spark_vectors_are_features(write):
     matrix = NOISE * np.where(LABELS[:, None], 1, [0, 1, 0])
     parts = {
-        "type": Array(LABELS.astype(np.int8)),
-        "size": Array([None if dense else 3 for dense in LABELS], DataType.int32()),
+        "type": pa.array(LABELS.astype(np.int8)),
+        "size": pa.array([None if dense else 3 for dense in LABELS], pa.int32()),
         "indices": lists([[] if dense else [1] for dense in LABELS], np.int32),
         "values": lists([row[row != 0] for row in matrix]),
     }
-    vectors = core.struct_array(
-        list(parts.values()), fields=[Field(name, part.type) for name, part in parts.items()]
-    )
+    vectors = pa.StructArray.from_arrays(list(parts.values()), list(parts))
     for column in lists(matrix), vectors:
         path = write(parquet(features=column, x=NOISE[::-1, 0], y=LABELS))
         np.testing.assert_equal(read_dataset(path, target="y", drop=("x",)).features.to_numpy(), matrix)
@@ -176,3 +173,41 @@ def test_a_folder_of_parts(write, tmp_path):
 def test_a_damaged_parquet_file(write, damage):
     with pytest.raises(InputError, match=r"data\.txt as a Parquet file"):
         read_dataset(write(damage(parquet(y=LABELS))), target="y")
+
+
+def test_arff_instance_weights_are_the_weights(write):
+    rows = [f"{i % 7},{i % 2}, {{{1 + i % 3}}}" if i % 5 else f"{{0 {i % 7}}} {{0.5}}" for i in range(30)]
+    dataset = read_dataset(write(arff(["x real", "y {0,1}"], rows)))
+    assert list(dataset.features) == ["x"] and dataset.labels[:3].tolist() == [0, 1, 0]
+    assert dataset.weights[:3].tolist() == [0.5, 2, 3]
+
+
+ODD_COLUMNS = {
+    "categorical booleans": pa.array([True, False, False] * 10).dictionary_encode(),
+    "a struct with a size": pa.array([{"size": 10**6 + i % 3, "name": "a"} for i in range(30)]),
+    "a map": pa.array([[("a", i % 3)] for i in range(30)], pa.map_(pa.string(), pa.int8())),
+    "lists of words": pa.array([["a"] * (i % 3) for i in range(30)]),
+    "pairs of words": pa.array([["a", "bc"[i % 3 > 0]] for i in range(30)]),
+    "lists of any length": pa.array([[1.0] * (i % 3) for i in range(30)]),
+    "bytes": pa.array([bytes([255, i % 3]) for i in range(30)]),
+    "half floats": pa.array(NOISE[:, 0].astype(np.float16)),
+    "times": pa.array(range(30), pa.time32("s")),
+    "durations": pa.array(range(30), pa.duration("ms")),
+    "large integers": pa.array([2**64 - 1 - 4096 * (i % 3) for i in range(30)], pa.uint64()),
+}
+
+
+@pytest.mark.parametrize("name", ODD_COLUMNS)
+def test_any_parquet_column_is_read(write, name):
+    dataset = read_dataset(path := write(parquet(odd=ODD_COLUMNS[name], y=LABELS)), target="y")
+    assert dataset.features["odd"].nunique() > 1
+    assert dataset.layout.read(path).equals(dataset.features)
+
+
+def test_sparks_timestamps_reach_the_year_9999(write):
+    days = [date(2020, 1, 1 + i) for i in range(29)] + [date(9999, 12, 31)]
+    stamps = pa.array(days).cast(pa.timestamp("us"))
+    path = write(parquet(options={"use_deprecated_int96_timestamps": True}, until=stamps, y=LABELS))
+    assert read_dataset(path, target="y").features["until"].round().tolist() == [
+        (day - date(1970, 1, 1)).days for day in days
+    ]

@@ -2,6 +2,7 @@ import zipfile
 
 import pytest
 
+from mbmo.errors import InputError
 from mbmo.tasks.data import read_dataset
 
 
@@ -24,7 +25,7 @@ def test_the_name_decides_nothing(table, rows, name):
     )
 
 
-def save_workbook(path, sheets):
+def save_workbook(path, sheets, merged=()):
     def cell(text):
         is_number = text.replace(".", "").isdecimal()
         return f"<c><v>{text}</v></c>" if is_number else f'<c t="inlineStr"><is><t>{text}</t></is></c>'
@@ -36,13 +37,18 @@ def save_workbook(path, sheets):
         return f"<Relationships>{''.join(each)}</Relationships>"
 
     with zipfile.ZipFile(path, "w") as book:
-        names = "".join(f'<sheet name="{name}" r:id="{name}"/>' for name in sheets)
+        states = {name: "hidden" if name == "hidden" else "visible" for name in sheets}
+        names = "".join(f'<sheet name="{name}" state="{states[name]}" r:id="{name}"/>' for name in sheets)
+        merges = "".join(f'<mergeCell ref="{cells}"/>' for cells in merged)
         book.writestr("_rels/.rels", links("officeDocument", ["xl/workbook"]))
         book.writestr("xl/workbook.xml", f'<workbook xmlns:r="{kind}"><sheets>{names}</sheets></workbook>')
         book.writestr("xl/_rels/workbook.xml.rels", links("worksheet", sheets))
         for name, rows in sheets.items():
             data = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
-            book.writestr(f"xl/{name}.xml", f"<worksheet><sheetData>{data}</sheetData></worksheet>")
+            book.writestr(
+                f"xl/{name}.xml",
+                f"<worksheet><sheetData>{data}</sheetData><mergeCells>{merges}</mergeCells></worksheet>",
+            )
     return path
 
 
@@ -53,3 +59,33 @@ def test_the_sheet_with_the_target_is_read(tmp_path, table, rows):
     dataset = read_dataset(path, target="bought")
     assert dataset.checksum() == read_dataset(table(rows), target="bought").checksum()
     assert "sheet: 'sales'" in dataset.notes
+
+
+def test_a_hidden_sheet_is_skipped_and_merged_cells_are_filled(tmp_path, rows):
+    body = sorted(rows[1:], key=lambda row: row[2])
+    blank = [[*row[:2], "" if place % 10 else row[2], row[3]] for place, row in enumerate(body)]
+    sheets = {"hidden": rows[:20], "sales": [rows[0], *blank]}
+    dataset = read_dataset(
+        save_workbook(tmp_path / "book", sheets, ["C2:C11", "C12:C21", "C22:C31"]), target="bought"
+    )
+    assert dataset.features["colour"].tolist() == [row[2] for row in body]
+
+
+def test_a_header_may_start_as_a_parquet_file_does(table, rows):
+    rows[0][0] = "PAR1"
+    assert "PAR1" in read_dataset(table(rows), target="bought").features
+
+
+def test_damaged_text_is_refused_with_its_line_or_read_as_asked(write):
+    lines = [b"x,y", *(f"{i % 7},{['café', 'thé'][i % 2]}".encode() for i in range(30))]
+    lines[20] = lines[20][:-1]
+    with pytest.raises(InputError, match=r"line 21 is not text in utf-8.*--encoding"):
+        read_dataset(path := write(b"\n".join(lines)), target="y")
+    assert read_dataset(path, target="y", encoding="utf-8").labels[:2].tolist() == ["café", "thé"]
+
+
+def test_a_declared_encoding_also_reads_later_files_unless_they_are_in_unicode(write):
+    text = "город,y\n" + "".join(f"{['Омск', 'Тверь', 'Уфа'][i % 3]},{i % 2}\n" for i in range(30))
+    dataset = read_dataset(write(text.encode("cp1251")), target="y", encoding="cp1251")
+    for encoding in "cp1251", "utf-8":
+        assert dataset.layout.read(write(text.encode(encoding)))["город"][1] == "тверь"

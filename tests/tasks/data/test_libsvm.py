@@ -18,7 +18,7 @@ def test_values_labels_and_description(write):
     assert dataset.labels.tolist() == [1, -1] * 10
     assert dataset.layout.indices.tolist() == [1, 3]
     assert dataset.describe().splitlines() == [
-        "data.txt: 20 rows, 2 features (numeric), 2 classes",
+        "data.txt: 20 rows, 2 features, 2 classes",
         "  classes: -1 (10), 1 (10)",
         "  recognised as classification; --task overrules that",
     ]

@@ -32,7 +32,14 @@ def test_types():
             "vector": list(X[:, :2]),
         }
     )
-    assert memory_dataset(frame, y).features.iloc[0].tolist() == [0, "true", 0, "007", "1", *X[0, :2]]
+    assert memory_dataset(frame, y).features.filter(regex=r"^[^(]*$").iloc[0].tolist() == [
+        0,
+        "true",
+        0,
+        "007",
+        "1",
+        *X[0, :2],
+    ]
 
 
 def test_a_mixture_of_text_and_numbers_is_no_vector():

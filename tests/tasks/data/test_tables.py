@@ -3,7 +3,6 @@ import pytest
 
 from mbmo.errors import InputError
 from mbmo.tasks.data import cells, read_dataset
-from mbmo.tasks.data import table as table_module
 
 
 def changed(rows, column, change):
@@ -27,10 +26,13 @@ def test_values_labels_and_description(table, rows):
     assert dataset.features.iloc[1].tolist() == [27, 1037.25, "green"]
     assert dataset.labels.tolist() == ["no", "yes"] * 15
     assert dataset.describe().splitlines() == [
-        "data.csv: 30 rows, 3 features (2 numeric, 1 categorical), 2 classes",
+        "data.csv: 30 rows, 3 features, 2 classes",
         "  classes: 'no' (15), 'yes' (15)",
-        "  target: 'bought'",
         "  recognised as classification; --task overrules that",
+        "  number     'age', 'pay'",
+        "  category   'colour'",
+        "  target     'bought'",
+        "  split: at random, since no column is a subject or a time",
     ]
 
 
@@ -69,7 +71,7 @@ SAVED = {
     "Weka's quotes": lambda rows: lines(
         [
             [*row[:2], note, *row[2:]]
-            for row, note in zip(rows, ["note", *(f"'a{',' * i}'" for i in range(30))], strict=True)
+            for row, note in zip(rows, ["note id", *(f"'a{',' * i}'" for i in range(30))], strict=True)
         ]
     ),
     "total": lambda rows: [*lines(rows), "Total,46203.75,,"],
@@ -111,11 +113,6 @@ def test_a_header_above_text_only(table, rows):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("old,1.5,red,no", ", column 'age': 'old' is not a number"),
-        ("21,1.5 kg,red,no", ", column 'pay': '1.5 kg' is not a number"),
-        ('21,"1,5",red,no', ", column 'pay': '1,5' is not a number"),
-        ("2_1,1.5,red,no", ", column 'age': '2_1' is not a number"),
-        ("21,inf,red,no", ", column 'pay': 'inf' is beyond"),
         ("21,red,no", " starts with '21' and has 3 cells"),
         ("21,1,5,red,no", " starts with '21' and has 5 cells"),
         ('21,1.5,red,"no', ": unexpected end of data"),
@@ -127,21 +124,20 @@ def test_a_bad_row_is_named(write, rows, line, message):
 
 
 @pytest.mark.parametrize("cell", ["1.{}00", "1,{}00"])
-def test_an_unclear_decimal_mark_is_refused_unless_another_column_shows_it(table, rows, cell):
+def test_an_unclear_decimal_mark_is_named_unless_another_column_shows_it(table, rows, cell):
     unclear = with_column([row[2:] for row in rows], "size", [cell.format(i % 7) for i in range(30)])
+    assert (
+        "decimal = ',' is assumed" in read_dataset(table(unclear, separator=";"), target="bought").describe()
+    )
+    declared = read_dataset(
+        table(unclear, separator=";"), target="bought", schema={"columns": {"size": {"decimal": "."}}}
+    )
+    assert declared.features["size"][1] == (1.1 if "." in cell else 1100)
     with pytest.raises(InputError, match="decimal mark or a thousands separator"):
-        read_dataset(table(unclear, separator=";"), target="bought")
+        read_dataset(table(unclear, separator=";"), target="size", task="regression")
     shown = with_column(unclear, "rate", [f"0,{i % 5}" for i in range(30)])
     dataset = read_dataset(table(shown, separator=";"), target="bought")
     assert dataset.features["size"][1] == (1100 if "." in cell else 1.1)
-
-
-def test_numbers_never_become_categories_in_silence(table, rows):
-    doors = with_column(rows, "doors", ["2", "3", "4", "4", "more"] * 6)
-    assert "read as categories: 'doors'" in read_dataset(table(doors), target="bought").describe()
-    dashes = with_column([rows[0], *rows[1:] * 10], "fee", ["-"] * 275 + list(range(25)))
-    with pytest.raises(InputError, match="'-' is not a number"):
-        read_dataset(table(dashes), target="bought")
 
 
 def test_accountants_numbers(table, rows):
@@ -161,7 +157,7 @@ def test_missing_values_and_labels(table, rows):
     dataset = read_dataset(table(rows), target="bought")
     assert np.flatnonzero(dataset.features["age"].isna()).tolist() == [0, 1]
     assert "missing values: 'age' (2), 'colour' (1)" in dataset.notes
-    assert "rows left out for lack of a label: 1, the first at line 31" in dataset.notes
+    assert "rows left out for lack of a label: 1, the first at line 31 ('NA')" in dataset.notes
 
 
 def test_short_codes_keep_their_case(table, rows):
@@ -170,34 +166,41 @@ def test_short_codes_keep_their_case(table, rows):
 
 
 @pytest.mark.parametrize(
-    ("name", "values", "reason"),
+    ("name", "values", "kind"),
     [
-        ("number", range(100, 130), "an identifier"),
-        ("customerID", [i**4 for i in range(30)], "an identifier"),
-        ("house_id", [i * 2 // 3 for i in range(30)], "an identifier, perhaps meant for --groups"),
-        ("name", [f"person {i}" for i in range(30)], "an identifier or free text"),
-        ("Unnamed: 0", [i**4 % 97 for i in range(30)], "the index"),
-        ("", [i**4 for i in range(30)], "the index"),
-        ("ticket", range(1000, 31000, 1000), "an identifier"),
-        ("Record No.", [i**4 for i in range(30)], "an identifier"),
-        ("subject", [i // 5 for i in range(30)], "an identifier, perhaps meant for --groups"),
-        ("patient_id", [f"p{i // 5}" for i in range(30)], "an identifier, perhaps meant for --groups"),
-        ("shop_id", [i % 12 for i in range(30)], "an identifier, perhaps meant for --groups"),
-        ("subject", ["art", "law", "maths", "music", "sport", "French"] * 5, None),
-        ("outcome", [5, 7] * 14 + ["", ""], "a copy of the target"),
-        ("country", ["Peru"] * 30, "one value throughout"),
-        ("remark", [""] * 30, "empty"),
-        ("paid", [i**4 for i in range(30)], None),
-        ("version", ["1.0.3", "1.2.10", "10.0.0.3"] * 10, None),
-        ("store_id", [1, 2, 3] * 10, None),
-        ("hint", [0, 1] * 14 + [1, 1], None),
+        ("number", range(100, 130), "identifier"),
+        ("a", range(1, 31), "identifier"),
+        ("customerID", [i**4 for i in range(30)], "identifier"),
+        ("name", [f"person {i}" for i in range(30)], "identifier"),
+        ("key", [f"{i * 2654435761:x}-ab" for i in range(1, 31)], "identifier"),
+        ("Unnamed: 0", [i**4 % 97 for i in range(30)], "identifier"),
+        ("", [i**4 for i in range(30)], "identifier"),
+        ("Record No.", [i**4 for i in range(30)], "identifier"),
+        ("subject", [i // 5 for i in range(30)], "group"),
+        ("patient_id", [f"p{i // 5}" for i in range(30)], "group"),
+        ("subject", ["art", "law", "maths", "music", "sport", "French"] * 5, "category"),
+        ("store_id", [1, 2, 3] * 10, "category"),
+        ("zip", ["01067", "80331", "10115"] * 10, "category"),
+        ("version", ["1.0.3", "1.2.10", "10.0.0.3"] * 10, "category"),
+        ("title", [f"the {a} {b}" for a in "abcde" for b in "uvwxyz"], "text"),
+        ("outcome", [5, 7] * 14 + ["", ""], "ignored"),
+        ("country", ["Peru"] * 30, "ignored"),
+        ("remark", [""] * 30, "ignored"),
+        ("paid", [i**4 for i in range(30)], "number"),
+        ("kelvin", range(300, 600, 10), "number"),
+        ("built", range(1990, 2020), "number"),
+        ("hint", [0, 1] * 14 + [1, 1], "number"),
     ],
 )
-def test_columns_that_are_left_out(table, rows, name, values, reason):
+def test_the_kind_of_a_column(table, rows, name, values, kind):
     dataset = read_dataset(table(with_column(rows, name, values)), target="bought")
-    name = name or "column 1"
-    assert (name in dataset.features) == (reason is None)
-    assert dataset.notes[2:] == ((f"left out ({reason}): {name!r}",) if reason else ())
+    assert dataset.layout.fields[name or "column 1"].kind == kind
+    assert (name in dataset.features) == (kind in ("number", "category", "text"))
+
+
+def test_a_counter_by_which_the_classes_are_sorted_is_an_identifier(table, rows):
+    ordered = with_column([rows[0], *rows[1::2], *rows[2::2]], "ticket", range(1000, 31000, 1000))
+    assert "ticket" not in read_dataset(table(ordered), target="bought").features
 
 
 @pytest.mark.parametrize("counts_up", [True, False])
@@ -212,7 +215,7 @@ def test_a_long_table_is_screened_as_a_short_one_is(write, counts_up):
 
 def test_the_first_releases_columns_can_be_had(table, rows):
     path = table(with_column(rows, "", [i**4 for i in range(30)]))
-    assert read_dataset(path, target="bought", legacy=True).checksum() == "df693d2a391bc2b7"
+    assert read_dataset(path, target="bought", release=1).checksum() == "df693d2a391bc2b7"
 
 
 def test_codes_keep_their_spelling_in_every_file(table, rows):
@@ -223,9 +226,9 @@ def test_codes_keep_their_spelling_in_every_file(table, rows):
 
 
 def test_tickets_with_and_without_letters_are_text(table, rows):
-    tickets = [f"PC {i}" if i % 3 == 0 else str(i**3) for i in range(60)]
-    dataset = read_dataset(table(with_column([*rows, *rows[1:]], "ticket", tickets)), target="bought")
-    assert "left out (an identifier or free text): 'ticket'" in dataset.notes
+    tickets = [f"PC {i}" if i % 3 == 0 else str(i**3) for i in range(90)]
+    dataset = read_dataset(table(with_column([*rows, *rows[1:] * 2], "ticket", tickets)), target="bought")
+    assert dataset.layout.fields["ticket"].kind in ("identifier", "text")
 
 
 @pytest.mark.parametrize("header", [True, False])
@@ -256,7 +259,6 @@ def test_an_empty_line_is_a_row_if_there_is_one_column(write, table, rows):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("old,1.5,red,no", ", column 'age': 'old' is not"),
         ("21,1.5,red", " starts with '21' and has 3 cells"),
         ("21,1.5,red,no,no", " starts with '21' and has 5 cells"),
         ('21,1.5,"red,no\n21,1.5,"red,no', ": ',' expected"),
@@ -274,8 +276,8 @@ def test_groups_and_drop(table, rows):
     assert list(dataset.features) == ["pay"]
     assert dataset.groups.tolist() == [0, 1, 2] * 10
     rows[2][2] = ""
-    with pytest.raises(InputError, match=r"line 3, column 'colour'.*no group"):
-        read_dataset(table(rows), target="bought", groups="colour", drop=("age",))
+    groups = read_dataset(table(rows), target="bought", groups="colour", drop=("age",)).groups
+    assert (groups == groups[1]).sum() == 1
 
 
 @pytest.mark.parametrize(
@@ -283,7 +285,7 @@ def test_groups_and_drop(table, rows):
     [
         ({"target": "sold"}, "no column 'sold' for --target; its columns are 'age', 'pay'"),
         ({"target": "bought", "drop": ("size",)}, "no column 'size' for --drop"),
-        ({"target": "bought", "groups": "bought"}, "cannot also be named"),
+        ({"target": "bought", "groups": "bought"}, "--groups must be another column than the target"),
         ({"target": "bought", "drop": ("age", "pay", "colour")}, "no column to learn from"),
     ],
 )
@@ -324,9 +326,7 @@ def test_a_test_file_that_does_not_match(table, rows, change, message):
         read_dataset(table(rows), table(change(rows), "test.csv"), target="bought")
 
 
-@pytest.mark.parametrize(
-    ("module", "limit"), [(cells, "MAX_COLUMNS"), (cells, "MAX_CELLS"), (table_module, "MAX_CATEGORIES")]
-)
+@pytest.mark.parametrize(("module", "limit"), [(cells, "MAX_COLUMNS"), (cells, "MAX_CELLS")])
 def test_limits(table, rows, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 2)
     with pytest.raises(InputError, match=r"limit (is|of) 2\b"):

@@ -38,16 +38,20 @@ def descendants(root: int, skip: Collection[int] = ()) -> list[int]:
     if _job and root == os.getpid():
         return [pid for pid in _job.members() if pid != root and pid not in skip]
     found = [root]
-    for parent in found:
-        found += [child for child in children(parent) if child not in skip]
+    if KERNEL_LISTS_CHILDREN:
+        for parent in found:
+            found += [child for child in _listed_children(parent) if child not in skip]
+    else:
+        with contextlib.suppress(*GONE):
+            for child in psutil.Process(root).children(recursive=True):  # parents come first
+                with contextlib.suppress(*GONE):
+                    found += [child.pid] if child.pid not in skip and child.ppid() in found else []
     return list(dict.fromkeys(found[1:]))
 
 
-def children(pid: int) -> list[int]:
+def _listed_children(pid: int) -> list[int]:
     found = []
-    with contextlib.suppress(*GONE):
-        if not KERNEL_LISTS_CHILDREN:
-            return [child.pid for child in psutil.Process(pid).children()]
+    with contextlib.suppress(OSError):
         for thread in os.listdir(f"/proc/{pid}/task"):  # noqa: PTH208
             with contextlib.suppress(OSError):
                 found += read_proc(pid, f"task/{thread}/children").split()
@@ -56,7 +60,7 @@ def children(pid: int) -> list[int]:
 
 def reap(but: int | None = None) -> None:
     """Take the adopted orphans that have ended out of the process table."""
-    for pid in children(os.getpid()) if LINUX else ():
+    for pid in descendants(os.getpid()) if LINUX else ():
         if pid != but:
             with contextlib.suppress(ChildProcessError):
                 os.waitpid(pid, os.WNOHANG)

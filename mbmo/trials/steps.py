@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import moocore
 import numpy as np
 
 from mbmo.arrays import Array
@@ -119,6 +118,8 @@ class BestSteps:
         return table
 
     def _unbeaten(self, tables: list[Array]) -> Array:
+        import moocore  # a fifth of a worker's start, which never gets here
+
         table = np.vstack(tables)
         if table.shape[1] - self._compared == 1 or not len(table):
             return table[np.argsort(table[:, -1], kind="stable")[:1]]

@@ -41,6 +41,10 @@ class Folder:
         """What a trivial model scores, such as the majority class, in the objectives for which that is known."""
         return {}
 
+    def origin(self) -> dict[str, Any]:
+        """How the data was read and split, if mbmo has read any."""
+        return {}
+
     def tables(self) -> tuple["pd.DataFrame", "pd.DataFrame"]:
         """A row for each trial, and one for each entry of the front."""
         trials, front = self.results.to_frame(), self.results.to_frame(self.results.front)
@@ -58,6 +62,5 @@ class Folder:
         """What a report needs of the folder."""
         from mbmo.report import Subject
 
-        return Subject(
-            self.results, name or self.path.resolve().name, self.page_command, self.baseline(), self.extras
-        )
+        name = name or self.path.resolve().name
+        return Subject(self.results, name, self.page_command, self.baseline(), self.extras, self.origin())

@@ -78,17 +78,6 @@ def broken_limits(subject: Subject) -> list[tuple[str, int]]:
     return Counter(text for trial in ok for text in broken_bounds(trial, subject.goals)).most_common()
 
 
-def stopping(subject: Subject) -> str:
-    reporting = [trial for trial in subject.trials if trial.curve]
-    paused = sum(trial.state == State.PAUSED for trial in reporting)
-    stopped = sum(trial.stopped and trial.state != State.PAUSED for trial in reporting)
-    resumed = sum(bool(trial.resume_step) for trial in reporting)
-    counts = {("was", "were", "stopped early"): stopped, ("is", "are", "paused"): paused}
-    counts[("was", "were", "resumed")] = resumed
-    parts = [f"{n:,} {one if n == 1 else many} {what}" for (one, many, what), n in counts.items() if n]
-    return f"Of {counted(len(reporting), 'training')}, {listed(parts or ['none was stopped early'], 'and')}."
-
-
 def _offers_of_one(table: Table) -> list[tuple[str, Trial]]:
     (subject,) = table.subjects
     if not (picks := shortlist(subject)):

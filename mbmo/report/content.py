@@ -4,7 +4,8 @@ from itertools import combinations
 from typing import Any
 
 from mbmo.errors import is_number
-from mbmo.report import answers
+from mbmo.report import answers, learning
+from mbmo.report.data import described_data
 from mbmo.report.failures import causes
 from mbmo.report.progress import Progress
 from mbmo.report.specs.common import CONFIG, PALETTE, Chart, shared_params
@@ -66,9 +67,11 @@ def _study(table: Table, progress: Progress, study: int) -> dict[str, Any]:
             for objective, each in effects_of(subject).items()
         ],
         "verdict": progress.verdict(study),
-        "stopping": answers.stopping(subject),
+        "stopping": learning.stopping(subject),
+        "foresight": learning.foresight(subject),
         "curves": _plain(curves_chart(table, study)),
         "timeline": _plain(timeline_chart(table, study)) if progress.timed else {},
+        "data": described_data(subject.origin),
         "trouble": answers.trouble(subject),
         "causes": [
             {

@@ -24,7 +24,7 @@ class Subject(Results):
     """A study as it stands. It finds the front only once, which takes a second among a million reports.
 
     `command` gives the text to copy for a trial, if there is any. `trivial` has the values of a trivial model.
-    `extras` gives those of a trial, among which are its test scores.
+    `extras` gives those of a trial, among which are its test scores. `origin` has a table's schema and split.
     """
 
     def __init__(
@@ -34,10 +34,11 @@ class Subject(Results):
         command: Callable[[Trial], str] = configuration,
         trivial: Mapping[str, float] | None = None,
         extras: Callable[[Trial], Mapping[str, Any]] = attrgetter("extras"),
+        origin: Mapping[str, Any] | None = None,
     ) -> None:
         vars(self).update(vars(results))
         self.name, self.command, self.trivial, self.extras = name, command, trivial or {}, extras
-        self._seconds = results.clock
+        self.origin, self._seconds = origin or {}, results.clock
 
     @property
     def clock(self) -> float:

@@ -97,7 +97,7 @@ class Table:
             "baseline": trial.baseline and not entry.is_step,
             "stopped": trial.stopped and trial.state != State.PAUSED,
             "paused": trial.state == State.PAUSED,
-            "resumed": bool(trial.resume_step),
+            "resumed": bool(trial.pauses),
             "further": entry.is_step,
         }
         return row | {name: True for name, holds in flags.items() if holds}

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from mbmo.folder import Folder
 from mbmo.study import Results
+from mbmo.tasks.origin import FILE as ORIGIN
 from mbmo.trials import Trial
 
 if TYPE_CHECKING:
@@ -41,6 +42,10 @@ class TaskFolder(Folder):
 
     def baseline(self) -> dict[str, float]:
         file = self.path / BASELINE
+        return dict(json.loads(file.read_bytes())) if file.is_file() else {}
+
+    def origin(self) -> dict[str, Any]:
+        file = self.path / ORIGIN
         return dict(json.loads(file.read_bytes())) if file.is_file() else {}
 
     def tables(self) -> tuple["pd.DataFrame", "pd.DataFrame"]:

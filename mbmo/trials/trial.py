@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from mbmo.errors import is_number
 from mbmo.trials.curve import Curve
@@ -43,6 +43,16 @@ class State(StrEnum):
 
     def __repr__(self) -> str:
         return repr(self.value)
+
+
+class Pause(NamedTuple):
+    """A break in a training that was resumed. Its times are on the study's clock."""
+
+    step: int
+    began: float
+    ended: float
+    duration: float | None  # of the trial up to then
+    host: str  # that ran it up to then
 
 
 @dataclass
@@ -118,6 +128,7 @@ class Trial:
     curve: Curve | None = field(default=None, repr=False, compare=False)
     smoothed: dict[str, float] = field(default_factory=dict, repr=False)  # where its curve is noisy
     resume_step: int = 0
+    pauses: list[Pause] = field(default_factory=list, repr=False)
     plan: dict[str, Any] = field(default_factory=dict, repr=False)  # what its proposal has asked for
     stopped: bool = False
     baseline: bool = False

@@ -13,7 +13,7 @@ from mbmo.trials.definition import Definition
 from mbmo.trials.journal import Record
 from mbmo.trials.measurements import Measurement, Measurements
 from mbmo.trials.steps import BestSteps, smoothed_at
-from mbmo.trials.trial import State, Trial
+from mbmo.trials.trial import Pause, State, Trial
 
 MAX_ATTEMPTS = 4  # of a configuration whose trials are all lost
 TRAINED = State.OK, State.PAUSED, State.STOPPED  # the states of the trials that models can learn from
@@ -216,6 +216,8 @@ class Trials:
         step = trial.curve.steps[-1] if trial.curve else 0
         is_stuck = trial.state == State.LOST and step == trial.resume_step
         trial.attempt = trial.attempt + 1 if is_stuck else 1
+        pause = Pause(step, trial.finished or record["time"], record["time"], trial.duration, trial.host)
+        trial.pauses = [*trial.pauses, pause]
         self._set_state(trial, State.RUNNING)
         trial.resume_step, trial.plan = step, record.get("plan", trial.plan)
         trial.values, trial.smoothed, trial.message = {}, {}, ""

@@ -1,3 +1,4 @@
+import json
 import shutil
 from importlib.metadata import version
 
@@ -57,6 +58,25 @@ def solvers():
         return study
 
     return solvers
+
+
+@pytest.fixture
+def resumed(tmp_path):
+    """Trial 0 ran from 0 to 2 s and from 4 to 6 s. Trial 1 ran in between, and is paused."""
+    journal = tmp_path / "resumed.jsonl"
+    study = mbmo.Study({"x": mbmo.Real(0, 1)}, {"loss": "min"}, max_steps=4, resumable=True, storage=journal)
+    study.fail(*study.ask(), "only the journal's introduction is needed")
+    lines = journal.read_text().splitlines()[:2]
+    for number, steps, time, state in [(0, [1, 2], 0, "paused"), (1, [1], 2, "paused"), (0, [3, 4], 4, "ok")]:
+        records = [{"event": "start", "params": {"x": 0.5}} if steps[0] == 1 else {"event": "resume"}]
+        for step in steps:
+            values = {"values": {"loss": number + 1 / step}, "step": step}
+            records.append({"event": "report", "seconds": step} | values)
+        ending = {"state": state, "stopped": state == "paused", "duration": 1.5, "extras": {}}
+        records.append({"event": "end", "time": time + 2} | ending | values)
+        lines += [json.dumps({"number": number, "time": time} | record) for record in records]
+    journal.write_text("\n".join(lines) + "\n")
+    return mbmo.load(journal)
 
 
 @pytest.fixture(scope="module", params=["chromium", "firefox"])

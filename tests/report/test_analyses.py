@@ -1,4 +1,5 @@
 import pytest
+from scipy.stats import spearmanr
 
 import mbmo
 from mbmo.report import Subject
@@ -105,6 +106,28 @@ def told(*results):
 )
 def test_the_verdict_on_more_budget(losses, verdict):
     assert content(told(*({"loss": float(loss)} for loss in losses)))["studies"][0]["verdict"] == verdict
+
+
+def test_a_pause_is_a_gap_in_the_timeline(resumed):
+    bars = content(resumed)["studies"][0]["timeline"]["own"]
+    assert [(bar["number"], bar["start"], bar["end"], bar["state"]) for bar in bars] == [
+        (0, 0.5, 2, "paused"),
+        (1, 2.5, 4, "paused"),
+        (0, 4.5, 6, "ok"),
+    ]
+
+
+def test_early_steps_are_judged_by_the_trainings_that_ran_to_their_end(rng):
+    study = mbmo.Study({"x": UNIT}, {"loss": "min"}, method="random", seed=0, max_steps=20)
+    curves = rng.integers(0, 4, size=(12, 20)).cumsum(axis=1)  # with ties
+    for trial, curve in zip(study.ask(12), curves.tolist(), strict=True):
+        for step, loss in enumerate(curve[: 20 if trial.number < 9 else 12], start=1):
+            study.report(trial, step, loss)
+        study.record(trial, Outcome(State.OK if trial.number < 9 else State.TIMEOUT))
+    a, b, c = (spearmanr(curves[:9, step - 1], curves[:9, -1]).statistic for step in (2, 5, 10))
+    said = content(study)["studies"][0]["foresight"]
+    assert said.startswith("Among the 9 ")
+    assert f"was {a:.2f} at step 2, {b:.2f} at step 5 and {c:.2f} at step 10." in said
 
 
 def test_studies_are_compared_up_to_one_reference():

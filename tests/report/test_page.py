@@ -296,6 +296,37 @@ def test_a_curve_shows_the_step_under_the_pointer_and_marks_the_chosen_one(opene
     assert page.text_content("#card h3") == "Trial 0, step 10"
 
 
+def test_paused_and_resumed_trials_are_marked(opened, resumed):
+    page = opened(resumed)
+    assert page.text_content("#learning .answer") == "Of 2 trainings, 1 is paused and 1 was resumed."
+    assert "1 paused" in page.text_content("#facts") and page.text_content("#trouble .answer") == "Nothing."
+    assert {(m["number"], m["step"]) for m in marks(page, "curves") if not m["chosen"]} == {(0, 2), (1, 1)}
+    assert page.text_content("#card .note") == "resumed · best"
+    page.select_option("#status", "paused")
+    assert listed(page) == [1]
+
+
+def test_a_tables_columns_and_split_are_shown(opened, study, odd, tmp_path):
+    columns = {
+        odd: {"kind": "number", "units": {"kg": 1}, "missing": ["-200"]},
+        "price": {"kind": "target"},
+        "cents": {"kind": "ignored", "remark": "a copy of the target"},
+    }
+    origin = {"split": "later rows are the test", "schema": {"task": "regression", "columns": columns}}
+    write_page([Subject(study, "run", origin=origin)], tmp_path / "report.html", "run")
+    page = opened()
+    page.click("#data summary")
+    assert page.locator("#data > p").all_text_contents() == [
+        "A regression of price from 1 column.",
+        "Later rows are the test.",
+    ]
+    assert page.locator("#columns tr").all_text_contents() == [
+        "pricetarget",
+        "centsignoreda copy of the target",
+        f"{odd}numberin kg; -200 means missing",
+    ]
+
+
 def test_several_studies_show_their_fronts(opened, study, solvers):
     studies = {"long": study, "short": solvers(seed=1, count=15)}
     page = opened(studies)

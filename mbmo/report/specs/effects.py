@@ -88,6 +88,8 @@ def _panel(
     mine = f"datum.study == {study} && isValid(datum.{field})"
     drawn = f"{mine} && indexof({field}Trials, datum.number) >= 0"
     size: Spec = {"height": HEIGHT}
+    line: Spec
+    band: Spec
     if is_numeric(parameter):
         values = effect.values
         place, up, across = _numbers(parameter, field, [*values, *(row[field] for row in dots)]), "y", "x"

@@ -2,6 +2,8 @@
 
 import heapq
 from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,7 +32,7 @@ from mbmo.report.specs.common import (
     ring,
 )
 from mbmo.report.table import Row, Table
-from mbmo.trials import Trial
+from mbmo.trials import State, Trial
 
 ALWAYS_IN_VIEW = 0.9  # a share of the hypervolume, so that a tiny gain looks tiny
 BARS = "M-0.5,-1V1M0.5,-1V1"
@@ -108,7 +110,7 @@ def curves_chart(table: Table, study: int) -> Chart | None:
     x = axis("step", "step", log, domain=[first, last])
     x["axis"] |= {"tickMinStep": 1}
     y = axis("value", objective_title(table, j), table.logs[j], domain=extent(in_view + best, table.logs[j]))
-    flat = [
+    flat: list[Spec] = [
         {"calculate": f"datum.reports[{j}]", "as": "values"},
         {"flatten": ["steps", "values"], "as": ["step", "value"]},
     ]
@@ -120,12 +122,14 @@ def curves_chart(table: Table, study: int) -> Chart | None:
     chosen = {"x": x, "y": y | {"field": f"v{j}"}}
     sampled = f"{MAX_CURVES} > datum.priority"
     cross = {"type": "point", "shape": CROSS, "size": 36, "strokeWidth": 1.4, "color": INK, "clip": True}
-    bars = cross | {"shape": BARS}
+    bars, arrow = cross | {"shape": BARS}, cross | {"shape": "triangle-right", "filled": True}
+    resumed = {"filter": "indexof(datum.pauses, datum.step) >= 0"}
     layers = [
         lines(f"!datum.good && {sampled}", 0.45, color=GREY),
         lines("datum.good", 0.7, color=ACCENT),
         layer(cross, f"datum.stopped && (datum.good || {sampled})", data=OWN, x=x, y=y, opacity=opacity(0.6)),
         layer(bars, f"datum.paused && (datum.good || {sampled})", data=OWN, x=x, y=y, opacity=opacity(0.6)),
+        layer(arrow, f"datum.pauses && (datum.good || {sampled})", *flat, resumed, data=OWN, x=x, y=y),
         lines(IS_OF_CHOSEN_TRIAL, 1, color=INK, strokeWidth=2.5),
         ring(f"{IS_CHOSEN} && datum.study == {study} && isValid(datum.step)", chosen, size=120),
     ]
@@ -134,6 +138,7 @@ def curves_chart(table: Table, study: int) -> Chart | None:
         "Blue curves are the best trials.": any("good" in row for row in own),
         "× is where one was stopped.": any("stopped" in row for row in own),
         "‖ is where one is paused.": any("paused" in row for row in own),
+        "▸ is where one was resumed.": any("pauses" in row for row in own),
         f"About {MAX_CURVES} curves are drawn.": len(own) > MAX_CURVES,
     }
     return Chart({"layer": layers, "height": 280}, caption_of(notes), own)
@@ -147,6 +152,8 @@ def _curve(table: Table, trial: Trial, row: Row, max_points: int) -> Row | None:
     if not len(usable):
         return None
     kept = usable[np.linspace(0, len(usable) - 1, min(len(usable), max_points)).round().astype(int)]
+    pauses = [pause.step for pause in trial.pauses]
+    kept = np.union1d(kept, usable[np.isin(np.array(trial.curve.steps)[usable], pauses)])
     steps = [trial.curve.steps[i] for i in kept]
     reports = [[float(f"{v:.5g}") if np.isfinite(v) else None for v in column[kept]] for column in columns]
     shared = {
@@ -154,33 +161,46 @@ def _curve(table: Table, trial: Trial, row: Row, max_points: int) -> Row | None:
         for key in ("id", "study", "number", "priority", "stopped", "paused", "good")
         if key in row
     }
+    shared |= {"pauses": pauses} if pauses else {}
     return shared | {"steps": steps, "reports": reports, "step": steps[-1], "value": reports[main][-1]}
+
+
+class _Span(NamedTuple):
+    start: float
+    end: float
+    host: str
+    state: State
+    trial: Trial
+
+
+def _spans(trial: Trial, now: float) -> Iterator[_Span]:
+    """The times during which a trial ran, between its pauses. Each begins after any wait for a worker."""
+    ends = [(pause.began, pause.duration, pause.host, State.PAUSED) for pause in trial.pauses]
+    ends.append((now if trial.finished is None else trial.finished, trial.duration, trial.host, trial.state))
+    starts, spent = [trial.started, *(pause.ended for pause in trial.pauses)], 0.0
+    for start, (end, duration, host, state) in zip(starts, ends, strict=True):
+        took, spent = (duration or spent) - spent, duration or spent
+        yield _Span(max(start, end - took) if took > 0 else start, end, host, state, trial)
 
 
 def timeline_chart(table: Table, study: int) -> Chart | None:
     """A lane for each slot: a trial takes the one of its host that has been free for longest."""
     now = table.subjects[study].clock
     size, unit = time_unit(now)
-    spans = []
-    for entry in (entry for s, entry in table.kept if s == study and not entry.is_step):
-        trial = entry.trial
-        end = now if trial.finished is None else trial.finished
-        spans.append((max(trial.started, end - (trial.duration or end)), end, trial))
+    trials = (entry.trial for s, entry in table.kept if s == study and not entry.is_step)
+    spans = [span for trial in trials for span in _spans(trial, now)]
     if not spans:
         return None
-    spans = sorted(spans, key=lambda span: span[0])[-MAX_BARS:]
+    spans = sorted(spans, key=lambda span: span.start)[-MAX_BARS:]
     lanes: dict[str, list[tuple[float, int]]] = defaultdict(list)
     own: list[Row] = []
-    for start, end, trial in spans:
-        free = lanes[trial.host]
+    for start, end, host, state, trial in spans:
+        free = lanes[host]
         lane = heapq.heappop(free)[1] if free and free[0][0] <= start else len(free)
         heapq.heappush(free, (end, lane))
         own.append(
             {key: table.row_of(trial)[key] for key in ("id", "study", "number")}
-            | {
-                "lane": f"{label(trial.host, MAX_HOST_LENGTH) or 'slot'} {lane + 1}",
-                "state": str(trial.state),
-            }
+            | {"lane": f"{label(host, MAX_HOST_LENGTH) or 'slot'} {lane + 1}", "state": str(state)}
             | {"start": round(start / size, 5), "end": round(end / size, 5)}
         )
     count, states = sum(map(len, lanes.values())), sorted({row["state"] for row in own})
@@ -204,6 +224,6 @@ def timeline_chart(table: Table, study: int) -> Chart | None:
             **position,
         ),
     ]
-    latest = f" These are the last {MAX_BARS:,} trials." if len(own) == MAX_BARS else ""
+    latest = f" These are the last {MAX_BARS:,} bars." if len(own) == MAX_BARS else ""
     caption = f"Gaps are start-up, proposals, repeats and waiting.{latest}"
     return Chart({"layer": layers, "height": min(22 * count + 10, 400)}, caption, own)

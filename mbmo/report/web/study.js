@@ -1,4 +1,4 @@
-// The sections that describe one study: what matters, the budget, learning curves, and what went wrong.
+// The sections that describe one study: what matters, the budget, learning curves, what went wrong, the data.
 
 import { show } from "charts";
 import { $, $$, button, element, fill, segments } from "dom";
@@ -30,13 +30,30 @@ export function renderStudy() {
   show($("#timeline"), [study.timeline]);
   $("#learning").hidden = !study.curves.spec;
   $("#learning .answer").textContent = study.stopping;
+  $("#learning .lead").textContent = study.foresight;
   show($("#curves"), [study.curves]);
   renderTrouble(study);
+  $("#data").hidden = !study.data;
+  if (study.data) renderData(study.data);
+}
+
+function renderData({ answer, split, columns, leftOut }) {
+  $("#data .answer").textContent = answer;
+  $("#data .lead").textContent = split;
+  $("#data details").hidden = !columns.length;
+  const line = ([name, ...texts]) =>
+    element(
+      "tr",
+      {},
+      element("th", { scope: "row" }, name),
+      texts.map((text) => element("td", {}, text)),
+    );
+  fill($("#columns"), columns.map(line), leftOut > 0 && line([`and ${shown(leftOut)} more`]));
 }
 
 function renderMatters({ strengths: { answer, objectives, trial, parameters, meaning, note }, effects }) {
   $("#matters .answer").textContent = answer;
-  $("#meaning").textContent = meaning;
+  $("#matters .lead").textContent = meaning;
   const headers = ["parameter", ...objectives.map((name) => `effect on ${name}`), "tried", `trial ${trial}`];
   const line = ({ name, whose, strengths, tried, value }) =>
     element(

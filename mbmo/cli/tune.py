@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from mbmo.cli import options
+from mbmo.cli import options, start_up
 from mbmo.cli.options import chosen_workers, named_as_options
 from mbmo.errors import InputError
 
@@ -85,6 +85,8 @@ def tune(
     ):
         raise InputError("the options about a file's rows and columns are for a data file, not for --demo")
 
+    is_fresh = start_up.begin()
+
     from mbmo.cli.search import check_out, searching, stopping
     from mbmo.cli.task_front import print_task_front
     from mbmo.methods import as_method
@@ -116,6 +118,8 @@ def tune(
             names, metric and named_metric(metric).name, named_cost(cost), seed, method, earlier
         )
         pool = chosen_workers(workers, scheduler, cluster, out, plan)
+    if is_fresh:
+        start_up.share_imports(pool)
 
     files = str(data) if data else None, str(test) if test else None
     roles = target, groups, _names(drop), _names(categories), split_by_time, task, weights

@@ -21,7 +21,7 @@ from mbmo.trials import Outcome, State
 from mbmo.workers import gpus
 from mbmo.workers.live.messages import Uplink, Verdict
 from mbmo.workers.package import Package, logs
-from mbmo.workers.process import FOLDER, supervisor, tree
+from mbmo.workers.process import FOLDER, spares, supervisor, tree
 from mbmo.workers.process.channel import LOG, OUTCOME, REPORT, TRIAL, VERDICT, Channel
 from mbmo.workers.roles import Limits
 from mbmo.workers.timing import DEFAULT_CLOCK
@@ -131,6 +131,12 @@ class _Child:
             **(dict.fromkeys(gpus.VARIABLES, gpu) | {DEFAULT_CLOCK: "wall"} if gpu else {}),
             FOLDER: str(self._folder),
         }
+        self.process: subprocess.Popen[bytes] | spares.Spare
+        if spares.waiting and not gpu:
+            self.process = spare = spares.waiting.pop()
+            self.channel = spare.channel
+            self.channel.post(variables)
+            return
         ours, self._theirs = socket.socketpair()
         self.channel, descriptor = Channel(ours), self._theirs.fileno()
         # In a group of its own: Ctrl-C is for the driver, which then stops its children in order.
@@ -146,6 +152,8 @@ class _Child:
 
     def connect(self) -> None:
         """Give up the child's end of the channel."""
+        if isinstance(self.process, spares.Spare):
+            return
         with self._theirs:
             if sys.platform == "win32":
                 # A socket is copied for a certain process, and a virtual environment's Python is only a launcher.

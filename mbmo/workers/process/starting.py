@@ -76,10 +76,10 @@ class Prepared:
             if not is_first and (random := sys.modules.get("numpy.random")):
                 random.seed()  # or each replacement would repeat the first runner's draws
             runner.serve(self._objective, "", ends, supervisor)
-        return _Fork(pid)
+        return Fork(pid)
 
 
-class _Fork:
+class Fork:
     """Unlike multiprocessing's forks, it runs its exit handlers and flushes its files when it ends."""
 
     def __init__(self, pid: int) -> None:

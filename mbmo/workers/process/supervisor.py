@@ -211,9 +211,12 @@ class Supervisor:
 def main(descriptor: str) -> None:
     if sys.platform == "win32":  # where the driver needs this process's number to hand over the socket
         Path(os.environ[FOLDER], str(os.getpid())).touch()
-        driver = Channel(socket.fromshare(sys.stdin.buffer.read()))
+        supervise(Channel(socket.fromshare(sys.stdin.buffer.read())))
     else:
-        driver = Channel(socket.socket(fileno=int(descriptor)))
+        supervise(Channel(socket.socket(fileno=int(descriptor))))
+
+
+def supervise(driver: Channel) -> None:
     tree.adopt_orphans()
     supervisor = Supervisor(driver)
     signal.signal(signal.SIGTERM, supervisor.stop)

@@ -64,16 +64,10 @@ class Evaluation:
 
     def __call__(self, params: Params, trial: LiveTrial) -> dict[str, Any]:
         self._warmer.warm(params["solver"])
-        is_staged = LEARNERS[params["solver"]].family.is_staged
-        return self._in_stages(params, trial) if is_staged else self._at_once(params, trial)
+        return (self._in_stages if LEARNERS[params["solver"]].steps else self._at_once)(params, trial)
 
     def _at_once(self, params: Params, trial: LiveTrial) -> dict[str, Any]:
-        task, meter, folds, rows = (
-            self._task,
-            Meter(),
-            self._task.split.folds,
-            len(self._task.split.validation_y),
-        )
+        task, meter, folds = self._task, Meter(), self._task.split.folds
         whole = task.estimator(params) if len(folds) == 1 or self._measures_another else None
         if self._measures_another:
             fit(whole, *task.training_data(params, task.split.training))
@@ -91,15 +85,15 @@ class Evaluation:
                 yield task.problem.outputs(model, predictions, params)
 
         def summarise(pieces: Sequence[Array]) -> Report | None:
-            rows_left, fits_left = rows - meter.predicted_rows, len(folds) / meter.models - 1
+            rows_left = len(task.split.validation_y) - meter.predicted_rows
+            fits_left = len(folds) / meter.models - 1
             saving = fits_left * meter.fit_seconds + rows_left * meter.per_row
             if rows_left and saving <= max(MIN_SAVING, meter.fit_seconds / 2):
                 return None
             values.update(self._values(params, task.validate(np.concatenate(pieces)), meter, whole))
             reported = {name + SO_FAR * (name in task.objectives): v for name, v in values.items()}
-            return Report(
-                meter.predicted_rows, reported | ({} if rows_left else {COMPLETE: True}), meter.per_model
-            )
+            reported |= {} if rows_left else {COMPLETE: True}
+            return Report(meter.predicted_rows, reported, meter.per_model)
 
         _, is_beaten = cross_validate([*map(outputs, folds)], False, summarise, trial)
         if is_beaten or not self._is_quick_to_test(meter):
@@ -119,38 +113,30 @@ class Evaluation:
             meter = Meter(len(task.split.folds), predicted_rows=len(task.split.validation_y))
             state = Checkpoint([growth_of(task, params) for _ in folds], meter)
         meter, scores, last = state.meter, state.scores, state.growths[-1]
-        meters = [meter] * meter.models + [Meter()]
+        meters, rows = [meter] * meter.models + [Meter()], task.encoded(params)
         curves = [
-            staged_outputs(
-                task, params, growth, task.encoded(params).take(fold.validation), own, fold.training
-            )
+            staged_outputs(task, params, growth, rows.take(fold.validation), own, fold.training)
             for growth, fold, own in zip(state.growths, folds, meters, strict=False)
         ]
 
         def summarise(outputs: Sequence[Array]) -> Report:
             score = scores[last.step] = task.validate(np.concatenate(outputs[: meter.models]))
             is_complete = self._is_complete(params, state)
-            marks = {name: mark for name, mark in ((COMPLETE, is_complete), (PAUSES, state.pauses)) if mark}
-            return Report(
-                last.step,
-                self._values(params, score, meter, last.model) | marks,
-                meter.per_model,
-                is_complete,
-            )
+            values = self._values(params, score, meter, last.model)
+            values |= {name: mark for name, mark in ((COMPLETE, is_complete), (PAUSES, state.pauses)) if mark}
+            return Report(last.step, values, meter.per_model, is_complete)
 
         _, is_stopped = cross_validate(curves, True, summarise, trial)
-        if not self._is_complete(params, state) and trial.resumable and task.can_pause(params):
+        is_complete = self._is_complete(params, state)
+        if not is_complete and trial.resumable and task.can_pause(params):
             write_whole(path, pickle.dumps(state))
-        elif is_stopped and self._is_complete(params, state):
-            return {}
-        if not self._is_quick_to_test(meter):
+        if (is_complete and is_stopped) or not self._is_quick_to_test(meter):
             return {}
         best_step = min(scores, key=lambda step: task.metric.loss(scores[step].value))
         thresholds = {step: score.threshold for step, score in scores.items() if step <= best_step}
-        is_whole = len(folds) == 1 or self._measures_another
-        return tested_in_stages(
-            task, params, thresholds, last if is_whole else growth_of(task, params, state.pauses)
-        )
+        if len(folds) > 1 and not self._measures_another:
+            last = growth_of(task, params, state.pauses)
+        return tested_in_stages(task, params, thresholds, last)
 
     def _is_complete(self, params: Params, state: Checkpoint) -> bool:
         """Whether the training has stalled, is too large, or would gain more from rows than from steps."""
@@ -159,19 +145,14 @@ class Evaluation:
             loss = self._task.metric.loss(score.value)
             progress = step if loss < lowest - MIN_PROGRESS * score.standard_error else progress
             lowest = min(loss, lowest)
-        last_step = first.usual_steps if params.get("share", 1) < 1 else math.inf
+        last_step = min(first.usual_steps if params.get("share", 1) < 1 else math.inf, first.max_steps)
         is_large = len(state.growths) * getattr(first.model, "nbytes", 0) > MAX_BYTES
-        return is_large or first.step >= min(
-            max(first.min_steps, PATIENCE * progress), last_step, first.max_steps
-        )
+        return is_large or first.step >= min(max(first.min_steps, PATIENCE * progress), last_step)
 
     def _values(self, params: Params, score: Score, meter: Meter, whole: Any) -> dict[str, float]:
         times = {"seconds": meter.per_model, "predict_seconds": PREDICTED_ROWS * meter.per_row}
-        return (
-            self._task.metric.reported(score)
-            | times
-            | self._cost_meter.measure(params, whole, score.threshold)
-        )
+        cost = self._cost_meter.measure(params, whole, score.threshold)
+        return self._task.metric.reported(score) | times | cost
 
     def _is_quick_to_test(self, meter: Meter) -> bool:
         """A test that would take far longer than the trial waits until the final front is known."""

@@ -67,21 +67,11 @@ BOOSTING = Family(
         {"leaves": 8, "column_share": 0.4, "bins": 1023},
     ),
     is_trees=True,
-    is_staged=True,
-    can_pause=True,
 )
-FOREST = Family(
-    "forest",
-    0.3,
-    0.5,
-    0.008,
-    ({"random_splits": True, "column_power": 0.75}, {}),
-    is_trees=True,
-    is_staged=True,
-)
+FOREST = Family("forest", 0.3, 0.5, 0.008, ({"random_splits": True, "column_power": 0.75}, {}), is_trees=True)
 LINEAR = Family("linear", 0.15, 0.3, 0.003, ({}, {"penalty": 10.0}))
 KERNEL = Family("kernel", 0.8, 1.5, 0.004, ({}, {"gamma": 6.0}, {"gamma": 0.2}, {"gamma": 30.0, "C": 32.0}))
-NETWORK = Family("network", 0.25, 1.0, 0.005, is_staged=True, can_pause=True)
+NETWORK = Family("network", 0.25, 1.0, 0.005)
 
 
 def _renaming(**names: str) -> Callable[[Params], Params]:
@@ -143,6 +133,8 @@ LEARNERS: Mapping[str, Learner] = {
             (*_BOOSTING, "category_splits"),
             "mbmo.tasks.trees:BoostingClassifier",
             "mbmo.tasks.trees:BoostingRegressor",
+            steps="trees",
+            can_pause=True,
         ),
         Learner(
             "forest",
@@ -150,6 +142,7 @@ LEARNERS: Mapping[str, Learner] = {
             ("tree_leaf_rows", "column_power", "random_splits"),
             "mbmo.tasks.trees:ForestClassifier",
             "mbmo.tasks.trees:ForestRegressor",
+            steps="trees",
         ),
         Learner(
             "linear",
@@ -186,7 +179,9 @@ LEARNERS: Mapping[str, Learner] = {
             ("layers", "units", *_DESCENT),
             "mbmo_solvers:NeuralNetwork",
             weights=False,
-            fixed={"max_epochs": 2000},  # its epochs are steps, and it stops when they gain nothing
+            steps="epochs",
+            can_pause=True,
+            fixed={"max_epochs": 2000},  # it stops when epochs gain nothing
             arguments=_descent_arguments,
         ),
     ]

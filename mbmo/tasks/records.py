@@ -34,8 +34,6 @@ class Family:
     first_share: float  # of the time budget, that each of its first trials may take
     starts: Sequence[Params] = ({},)  # the first trials, as changes to the usual values
     is_trees: bool = False
-    is_staged: bool = False  # its models grow step by step, and each stage is a result
-    can_pause: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,6 +49,8 @@ class Learner:
     weights: bool = True
     time_power: float = 1.0  # a fit's time grows about with this power of the rows
     pair_seconds: float = 0.0  # that a fit takes at least for each pair of classes
+    steps: Literal["trees", "epochs"] | None = None  # if it grows in stages, each of which is a result
+    can_pause: bool = False
     fixed: Params = field(default_factory=dict)  # settings that the search does not vary
     arguments: Callable[[Params], Params] = field(default=dict)  # the estimator's, from the settings
     regressor_arguments: Callable[[Params], Params] | None = None  # if they are not the same

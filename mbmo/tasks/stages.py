@@ -104,7 +104,7 @@ class NetworkGrowth(Growth):
 
 
 def growth_of(task: Task, params: Params, pauses: Sequence[int] = ()) -> Growth:
-    kind = Growth if LEARNERS[params["solver"]].family.is_trees else NetworkGrowth
+    kind = Growth if LEARNERS[params["solver"]].steps == "trees" else NetworkGrowth
     return kind(task.estimator(params, pauses=pauses))
 
 

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from itertools import product
 from typing import Any, cast
 
 import numpy as np
@@ -16,7 +17,7 @@ from mbmo.arrays import Array, Indices
 from mbmo.errors import InputError, listing
 from mbmo.space import Categorical, Parameter, Params, Real
 from mbmo.tasks.costs import PREDICTED_ROWS, TRAINING_TIME, Cost
-from mbmo.tasks.data.dataset import category_columns
+from mbmo.tasks.data.dataset import category_columns, text_columns
 from mbmo.tasks.encodings import FOR_TREES, scalings
 from mbmo.tasks.learners import LEARNERS, SETTINGS, named_learners
 from mbmo.tasks.metrics import Metric, Score
@@ -95,6 +96,11 @@ class Task:
             self._encoded[encoding] = EncodedRows(self.split, encoding)
         return self._encoded[encoding]
 
+    def encode_texts(self) -> None:
+        """Fit the encodings of text columns now, since they take longer than a first trial may."""
+        for learner, scaling in product(self.learners, self._scalings) if text_columns(self.split.X) else ():
+            self.encoded({"solver": learner.name, "scaling": scaling}).test  # noqa: B018
+
     def share_of(self, rows: Indices, params: Params) -> Indices:
         return rows[: max(round(params.get("share", 1) * len(rows)), len(self.problem.classes), 2)]
 
@@ -131,7 +137,7 @@ class Task:
 
     def can_pause(self, params: Params) -> bool:
         """On a share of the rows, more rows are a better use of the time than more steps."""
-        return LEARNERS[params["solver"]].family.can_pause and params.get("share", 1) == 1
+        return LEARNERS[params["solver"]].can_pause and params.get("share", 1) == 1
 
     def validate(self, outputs: Array) -> Score:
         """From the outputs for the first validation rows, fold after fold."""

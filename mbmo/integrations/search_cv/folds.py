@@ -89,7 +89,7 @@ class CrossValidation:
 
     def reports(self, trial: Trial) -> Iterator[Report]:
         """Those that a trial would have made with today's objectives."""
-        folds, curve = trial.extras.get("folds"), trial.curve
+        folds, curve = trial.extras.get("folds", {}), trial.curve
         for step, seconds in zip(curve.steps, curve.seconds, strict=True) if curve and folds else ():
             means = {key: sum(values[:step]) / step for key, values in folds.items()}
             yield Report(step, self._judged(self.result({"means": means})), seconds)

@@ -10,8 +10,21 @@ from mbmo.infill import Score
 from mbmo.methods import History, Method
 from mbmo.methods.batch import ModelBased
 from mbmo.pareto import nondominated
+from mbmo.search.seconds import MIN_POINTS
 from mbmo.space import Space
 from mbmo.surrogates import GaussianProcess
+
+SURROGATE = GaussianProcess(warp_inputs=False)  # a template: the coordinates already have the right scales
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """What a family is told of the run, for one proposal."""
+
+    seconds: float  # that the trial may take
+    longest: float  # that any trial may take
+    progress: float  # the share of the budget that is spent
+    rng: np.random.Generator
 
 
 @dataclass(frozen=True)
@@ -28,55 +41,47 @@ class Candidates:
         return self.points[[np.where(scores[:, 0] > 0, scores[:, 0] / self.prices, scores[:, 0]).argmax()]]
 
 
-@dataclass
-class Chooser:
-    """Asks a method for the next point, and keeps its fitted models from one call to the next."""
+@dataclass(frozen=True)
+class Choice:
+    """What a method is asked to choose by. Values are losses and the logarithms of costs."""
 
-    method: Method
-    space: Space
-    _surrogate: GaussianProcess = field(default_factory=lambda: GaussianProcess(warp_inputs=False))
-    _memory: dict[Any, Any] = field(default_factory=dict)
+    candidates: Candidates
+    points: Array  # (n, d): those that have ended
+    values: Array  # (n, 2)
+    enough: float  # a lower cost gains nothing more
+    rivals: Array = field(
+        default_factory=lambda: np.empty((0, 2))
+    )  # other families' values, to be beaten too
 
-    def choose(
-        self,
-        candidates: Candidates,
-        points: Array,
-        values: Array,
-        running: Array,
-        enough: float,
-        rivals: Array,
-        progress: float,
-        rng: np.random.Generator,
+    def made_by(
+        self, method: Method, space: Space, running: Array, memory: dict[Any, Any], now: Outlook
     ) -> Array:
-        """The point (d,) to try, given the losses and costs `values` (n, 2) of the `points` (n, d).
-
-        A cost below `enough` gains nothing, `rivals` (p, 2) have to be beaten too, and `progress` is the share of
-        the budget that is spent.
-        """
-        known = np.vstack([values, rivals])
-        low = np.array([known[:, 0].min(), max(known[:, 1].min(), enough)])
+        """The point (d,) to try. `memory` keeps the method's models from one choice to the next."""
+        n, known = len(self.points), np.vstack([self.values, self.rivals])
+        if n < MIN_POINTS:
+            return np.asarray(now.rng.choice(self.candidates.points))
+        low = np.maximum(known.min(axis=0), [-np.inf, self.enough])
         span = np.maximum(known.max(axis=0) - low, [1e-9, 1])
         history = History(
-            space=self.space,
-            points=self.space.snap(points),
-            values=(values - low) / span,
-            running=self.space.snap(running),
-            failed=points[:0],
-            timed_out=points[:0],
-            at_least=values[:0],
-            enough=np.array([-np.inf, (enough - low[1]) / span[1]]),
+            space=space,
+            points=space.snap(self.points),
+            values=(self.values - low) / span,
+            running=space.snap(running),
+            failed=running[:0],
+            timed_out=running[:0],
+            at_least=known[:0],
+            enough=([-np.inf, self.enough] - low) / span,
             limits=np.full(2, np.inf),
-            violations=np.empty((len(points), 0)),
-            taken=np.empty(0, dtype=np.int64),
-            evaluations_left=int(len(points) * (1 / progress - 1)) + 1,
+            violations=np.empty((n, 0)),
+            taken=np.arange(0),
+            evaluations_left=int(n / now.progress) - n + 1,
             cost=None,
-            memory=self._memory,
-            evaluations=len(points),
-            modelled=np.arange(len(points)),
-            configurations=self.space,
-            rivals=(rivals - low) / span,
+            memory=memory,
+            evaluations=n,
+            modelled=np.arange(n),
+            configurations=space,
+            rivals=(self.rivals - low) / span,
         )
-        method = self.method
         if isinstance(method, ModelBased):
-            method = replace(method, surrogate=self._surrogate, optimizer=candidates)
-        return np.asarray(method.propose(history, 1, rng)[0])
+            method = replace(method, surrogate=SURROGATE, optimizer=self.candidates)
+        return np.asarray(method.propose(history, 1, now.rng)[0])

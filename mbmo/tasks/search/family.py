@@ -2,18 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from mbmo.arrays import Array
+from mbmo.arrays import Array, Mask
 from mbmo.methods import Method
 from mbmo.pareto import nondominated
 from mbmo.search import Proposal
-from mbmo.search.seconds import MIN_POINTS
 from mbmo.space import Params
 from mbmo.tasks.records import Family
-from mbmo.tasks.search.choosing import Candidates, Chooser
+from mbmo.tasks.search.choosing import Candidates, Choice, Outlook
 from mbmo.tasks.search.coordinates import Coordinates
 from mbmo.tasks.search.models import Models
 from mbmo.tasks.search.observations import Observation
@@ -31,16 +30,6 @@ MIN_PROMOTION = 0.08  # of the fidelity, for the same configuration to be worth 
 MIN_PROGRESS = 0.3  # standard errors
 
 
-@dataclass(frozen=True)
-class Outlook:
-    """What a family is told of the run, for one proposal."""
-
-    seconds: float  # that the trial may take
-    longest: float  # that any trial may take
-    progress: float  # the share of the budget that is spent
-    rng: np.random.Generator
-
-
 class FamilySearch:
     """It starts with those of the `known` configurations that are its own, best first.
 
@@ -48,15 +37,14 @@ class FamilySearch:
     """
 
     def __init__(self, task: Task, family: Family, method: Method, known: Sequence[Params]) -> None:
-        self.family, self._task = family, task
-        self._coordinates = coordinates = Coordinates(
-            task, [each for each in task.learners if each.family is family]
-        )
+        self.family, self._task, self._method = family, task, method
+        learners = [each for each in task.learners if each.family is family]
+        self._coordinates = coordinates = Coordinates(task, learners)
         self.starts = [*coordinates.adopted(known, KNOWN_STARTS), *map(coordinates.start, family.starts)]
         self.observations: dict[int, Observation] = {}  # by trial, in the order of their ends
         self.proposed: dict[int, Params] = {}  # also those that are running
         self._first, self._fitted, self._is_stale = self.starts[0], Models(coordinates), True
-        self._for_accuracy, self._for_the_front = (Chooser(method, coordinates.space) for _ in range(2))
+        self._memories: dict[str, dict[Any, Any]] = {"exploring": {}, "filling": {}}  # the method's
 
     def observe(self, observation: Observation) -> None:
         self.observations.pop(observation.trial.number, None)
@@ -93,51 +81,39 @@ class FamilySearch:
         trial against the cost, of which the leader's is low enough.
         """
         coordinates, models = self._coordinates, self._models
-        parents, proposed = self._parents(now, EXPLORING_LONGER), self._proposed_points()
+        parents = self._parents(now, EXPLORING_LONGER)
         fidelity = (
-            models.within(self._first[None], now.seconds, EXPLORING_LONGER)[0] if self.starts else parents[0]
-        )
+            models.within(self._first[None], now.seconds, EXPLORING_LONGER) if self.starts else parents
+        )[0]
         untried = self._untried(parents[0], PREPARATIONS)
         while due := self.starts or untried:
-            if coordinates.are_new(point := coordinates.at_fidelity_of(due.pop(0)[None], fidelity), proposed)[
-                0
-            ]:
+            if self._are_new(point := coordinates.at_fidelity_of(due.pop(0)[None], fidelity)):
                 return self._proposal(point[0])
         count = min(CANDIDATES, 4 * len(self.observations))  # a young model is no guide, and prefers extremes
         mutations = coordinates.mutations(np.vstack([parents[:1], parents]), count, now.rng)
         candidates, _ = self._feasible(coordinates.at_fidelity_of(mutations, fidelity), 3 * now.seconds)
         losses = models.losses + models.loss_slope * models.rows_to_come(models.points, now.longest)
-        alike = coordinates.at_fidelity_of(models.points, fidelity)
-        costs = models.costs + models.cost_slope * (
-            coordinates.log_time(alike) - coordinates.log_time(models.points)
-        )
-        values = np.column_stack([losses, costs])
-        point = self._chosen(
-            self._for_accuracy, Candidates(candidates), values, costs[losses.argmin()], values[:0], now
-        )
-        return self._proposal(coordinates.at_fidelity_of(point[None], fidelity)[0])
+        costs = models.costs_at(fidelity)
+        choice = Choice(Candidates(candidates), models.points, np.c_[losses, costs], costs[losses.argmin()])
+        return self._proposal(coordinates.at_fidelity_of(self._chosen(choice, "exploring", now), fidelity)[0])
 
     def promotion(self, now: Outlook) -> Proposal | None:
         """The most promising configuration at the fidelity that the time allows, unless it has had that."""
         coordinates, models = self._coordinates, self._models
         point = self._parents(now, MAX_LONGER)[:1]
-        is_same = np.isclose(coordinates.at_fidelity_of(models.points, point[0]), point, atol=0.02).all(
-            axis=1
-        )
+        is_same = (abs(coordinates.at_fidelity_of(models.points, point[0]) - point) <= 0.02).all(axis=1)
         is_as_high = coordinates.fidelity(models.points) > coordinates.fidelity(point) - MIN_PROMOTION
         for row in np.flatnonzero(is_same & is_as_high):
             earlier = models.observations[row]
-            if earlier.trial.state == State.PAUSED and now.seconds > earlier.seconds / 2:
-                return Proposal(earlier.trial, seconds=min(earlier.seconds, now.seconds))
+            if resumed := resumption(earlier, now):
+                return resumed
             if not (earlier.was_cut_short and now.seconds > 2 * earlier.seconds):
                 return None
         return self._proposal(point[0])
 
     @property
     def has_untried_learners(self) -> bool:
-        return bool(
-            {*self._coordinates.choices("solver")} - {each["solver"] for each in self.proposed.values()}
-        )
+        return bool(self._untried(self._first, ("solver",)))
 
     def filling(self, now: Outlook, rivals: Array, overhead: float) -> Proposal:
         """The method's choice for the front, by its gain per second, once each of the learners has had a trial.
@@ -145,28 +121,21 @@ class FamilySearch:
         `rivals` (p, 2) has the front's losses and the logarithms of its costs.
         """
         coordinates, models = self._coordinates, self._models
-        if untried := self._untried(models.points[models.losses.argmin()], ("solver",)):
+        leader, values = models.points[models.losses.argmin()], np.c_[np.exp(models.losses), models.costs]
+        if untried := self._untried(leader, ("solver",)):
             return Proposal(self._on_few_rows(untried[0], 0.2), seconds=overhead)
-        values = np.column_stack([np.exp(models.losses), models.costs])
         parents = models.points[nondominated(values)]
         # What is best on many rows tends to be good on few.
-        scaled_down = coordinates.at_fidelity_of(
-            models.points[[models.losses.argmin()] * len(parents)], parents
-        )
-        parents = np.vstack([parents, scaled_down])
+        parents = np.vstack([parents, coordinates.at_fidelity_of(leader, parents)])
         points = np.vstack([parents, coordinates.mutations(parents, CANDIDATES, now.rng)])[:CANDIDATES]
         shifts = now.rng.normal(0, 0.8, CANDIDATES) * (now.rng.random(CANDIDATES) < 0.7)
         points = coordinates.with_log_rows(points, coordinates.log_rows(points) + shifts)
         points, seconds = self._feasible(points, 1.5 * now.seconds)
         enough = math.log(self._task.cost.objective.enough or math.ulp(0))
-        point = self._chosen(
-            self._for_the_front, Candidates(points, seconds + overhead), values, enough, rivals, now
-        )
-        if (expected := models.seconds(point[None])[0]) > max(
-            1.5 * now.seconds, seconds.max()
-        ):  # a random point
-            point = models.within(point[None], min(expected, now.seconds), 1)[0]
-        return self._proposal(point)
+        choice = Choice(Candidates(points, seconds + overhead), models.points, values, enough, rivals)
+        point = self._chosen(choice, "filling", now)
+        is_too_slow = models.seconds(point)[0] > 2 * seconds.max()  # as a point of random search may be
+        return self._proposal((models.within(point, now.seconds, 1) if is_too_slow else point)[0])
 
     @property
     def _models(self) -> Models:
@@ -184,35 +153,26 @@ class FamilySearch:
 
     def _feasible(self, points: Array, max_seconds: float) -> tuple[Array, Array]:
         """The new points that fit into the time, or else the quickest; and their seconds."""
-        is_new = self._coordinates.are_new(points, self._proposed_points())
+        is_new = self._are_new(points)
         points = points[is_new | ~is_new.any()]
         seconds = self._models.seconds(points)
         fits = seconds <= max(max_seconds, seconds.min())
         return points[fits], seconds[fits]
 
-    def _chosen(
-        self,
-        chooser: Chooser,
-        candidates: Candidates,
-        values: Array,
-        enough: float,
-        rivals: Array,
-        now: Outlook,
-    ) -> Array:
-        if len(values) < MIN_POINTS:
-            return np.asarray(now.rng.choice(candidates.points))
+    def _chosen(self, choice: Choice, purpose: str, now: Outlook) -> Array:
+        """The method's point, as a batch of one."""
         running = self._coordinates.encode(
-            [p for number, p in self.proposed.items() if number not in self.observations]
+            [p for n, p in self.proposed.items() if n not in self.observations]
         )
-        return chooser.choose(
-            candidates, self._models.points, values, running, enough, rivals, now.progress, now.rng
-        )
+        return choice.made_by(self._method, self._coordinates.space, running, self._memories[purpose], now)[
+            None
+        ]
 
     def _proposal(self, point: Array) -> Proposal:
         return Proposal(self._coordinates.decode(point), seconds=float(self._models.seconds(point[None])[0]))
 
-    def _proposed_points(self) -> Array:
-        return self._coordinates.encode(list(self.proposed.values()))
+    def _are_new(self, points: Array) -> Mask:
+        return self._coordinates.are_new(points, self._coordinates.encode(list(self.proposed.values())))
 
     def _untried(self, point: Array, names: tuple[str, ...]) -> list[Array]:
         """The point with each choice of these parameters that no trial has had."""
@@ -230,3 +190,10 @@ class FamilySearch:
         width = max(split.X.size / len(split.y), 1) * max(len(classes) / 2, 1)
         rows = share * min(FIRST_CELLS / width, MAX_FIRST_ROWS)
         return self._coordinates.decode(self._coordinates.with_log_rows(point[None], math.log(rows))[0])
+
+
+def resumption(earlier: Observation, now: Outlook) -> Proposal | None:
+    """None unless the trial is paused, and the time is enough for another stage of it."""
+    if earlier.trial.state == State.PAUSED and now.seconds > earlier.seconds / 3:
+        return Proposal(earlier.trial, seconds=min(earlier.seconds, now.seconds))
+    return None

@@ -13,6 +13,7 @@ from mbmo.tasks.search.observations import Observation
 MAX_OBSERVATIONS = 250
 LOSS_SLOPE = -0.12  # per factor of e in rows, as a share of what has been gained on the baseline
 MAX_LEAP = 10  # times the most rows so far
+UNSTALLED = 4  # times its steps, that a training which was still improving is taken to need
 NEARLY_ALL = 0.7  # of the rows: all of them then take little longer
 
 
@@ -39,12 +40,16 @@ class Models:
         self.loss_slope = min(ridge_slope(log_rows[records], self.losses[records], prior, weight=1), 0)
         expected = coordinates.log_time(self.points)
         self._time.fit(features, np.array([each.usual_seconds for each in observations]), expected)
-        self.cost_slope = ridge_slope(expected, self.costs, 0.8, weight=3)
+        self._cost_slope = ridge_slope(expected, self.costs, 0.8, weight=3)
+
+    def costs_at(self, model: Array) -> Array:
+        """The logarithms (n,) of the trials' costs if they had had the fidelity of this point."""
+        log_time, alike = self._coordinates.log_time, self._coordinates.at_fidelity_of(self.points, model)
+        return np.asarray(self.costs + self._cost_slope * (log_time(alike) - log_time(self.points)))
 
     def seconds(self, points: Array) -> Array:
-        return self._time.predict(
-            self._coordinates.space.features(points), self._coordinates.log_time(points)
-        )
+        coordinates = self._coordinates
+        return self._time.predict(coordinates.space.features(points), coordinates.log_time(points))
 
     def rows_to_come(self, points: Array, seconds: float) -> Array:
         """The logarithm (k,) of the factor on their rows that this time allows."""
@@ -65,5 +70,7 @@ class Models:
             points = coordinates.with_log_rows(points, np.where(has_all, np.inf, log_rows))
         # On all rows a training goes on until it stalls, which may be long after the usual number of steps.
         best = self.observations[self.losses.argmin()]
-        needed = self.seconds(points) * max(best.seconds * (1 + best.was_cut_short) / best.usual_seconds, 1)
+        has_not_stalled = best.trial.curve and best.trial.step == best.trial.curve.steps[-1]
+        length = best.seconds / best.usual_seconds * (UNSTALLED if has_not_stalled else 1)
+        needed = self.seconds(points) * max(length, 1)
         return coordinates.longer(points, has_all * np.log((seconds / needed).clip(1, longer)))

@@ -58,6 +58,8 @@ def run_task(
     if not (is_timed or isinstance(workers, InDriver)):
         plan = replace(plan, trial_timeout=PLAIN_TIMEOUT)
     compile_once(task)
+    if is_timed:
+        task.encode_texts()
     with TemporaryDirectory(prefix="mbmo-") as temporary:
         checkpoints = Path(folder or temporary).absolute() / CHECKPOINTS
         _tidy(checkpoints, study)  # those of a deleted journal must not pass for this one's

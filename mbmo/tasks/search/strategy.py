@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +12,8 @@ from mbmo.search import Budgets, Proposal, Verdict
 from mbmo.search.threads import one_thread
 from mbmo.space import Params
 from mbmo.tasks.learners import LEARNERS
-from mbmo.tasks.search.family import TRUST, FamilySearch, Outlook
+from mbmo.tasks.search.choosing import Outlook
+from mbmo.tasks.search.family import TRUST, FamilySearch, resumption
 from mbmo.tasks.search.observations import Observer
 from mbmo.tasks.search.verdicts import front_now, verdict
 from mbmo.tasks.task import Task
@@ -48,7 +49,7 @@ class Account:
 class Now:
     """The state of a run when a trial is proposed."""
 
-    view: Trials = field(repr=False)
+    view: Trials
     number: int  # that a new trial will get
     budgets: Budgets
     rng: np.random.Generator
@@ -95,9 +96,7 @@ class TableSearch:
         }
         self._accounts = {search: Account() for search in self._searches.values()}
         self._front_account = Account()
-        self._open: dict[
-            int, tuple[Account, float]
-        ] = {}  # by unfinished trial: who pays, and how much so far
+        self._open: dict[int, tuple[Account, float]] = {}  # by unfinished trial: who has paid how much
         self._seen = 0  # of the study's trials
 
     def propose(self, view: Trials, n: int, budgets: Budgets, rng: np.random.Generator) -> list[Proposal]:
@@ -116,10 +115,8 @@ class TableSearch:
         view = now.view
         for trial in view.trials[self._seen :]:  # which others have started
             if (search := self._search_of(trial)) and trial.number not in view.voided:
-                search.proposed[trial.number], self._open[trial.number] = (
-                    trial.params,
-                    (self._accounts[search], 0),
-                )
+                search.proposed[trial.number] = trial.params
+                self._open[trial.number] = self._accounts[search], 0
                 self._accounts[search].trials += 1
                 if trial.attempt == 1:  # it has used up a start
                     del search.starts[:1]
@@ -154,14 +151,12 @@ class TableSearch:
         self, now: Now, known: list[FamilySearch], able: list[FamilySearch]
     ) -> Proposal | None:
         leader = min(known, key=lambda search: search.projected_loss(now.longest, TRUST / 2))
-        account = self._accounts[leader]
-        if (
-            leader in able
-            and account.promotion is None
-            and account.promoted_at <= (1 - LAST_PART) * now.total
-        ):
-            return self._promotion(now, leader, now.longest)
-        return None
+        account, outlook = self._accounts[leader], now.outlook(now.longest)
+        if account.promotion is not None:
+            return None
+        is_due = leader in able and account.promoted_at <= (1 - LAST_PART) * now.total
+        proposal = (is_due and leader.promotion(outlook)) or resumption(leader.best, outlook)
+        return proposal and self._promoted(now, leader, proposal, outlook.seconds)
 
     def _for_accuracy(self, now: Now, search: FamilySearch) -> Proposal:
         account = self._accounts[search]
@@ -170,20 +165,18 @@ class TableSearch:
             search.family.first_share * now.total, 0 if search.starts else SEARCHING * account.seconds
         )
         may_promote = search.observations and account.promotion is None and account.exploring_owed <= 0
-        higher = max(PROMOTING * account.seconds, seconds)
-        if may_promote and not search.starts and (proposal := self._promotion(now, search, higher)):
-            return proposal
+        higher = now.outlook(max(PROMOTING * account.seconds, seconds))
+        if may_promote and not search.starts and (proposal := search.promotion(higher)):
+            return self._promoted(now, search, proposal, higher.seconds)
         outlook = now.outlook(seconds)
         proposal = search.exploring(outlook) if search.observations else search.first(outlook)
         return self._booked(now, search, account, proposal, outlook.seconds)
 
-    def _promotion(self, now: Now, search: FamilySearch, seconds: float) -> Proposal | None:
-        outlook, account = now.outlook(seconds), self._accounts[search]
-        if not (proposal := search.promotion(outlook)):
-            return None
+    def _promoted(self, now: Now, search: FamilySearch, proposal: Proposal, seconds: float) -> Proposal:
+        account = self._accounts[search]
         account.promotion = proposal.what.number if isinstance(proposal.what, Trial) else now.number
         account.promoted_at = now.view.clock
-        return self._booked(now, search, account, proposal, outlook.seconds)
+        return self._booked(now, search, account, proposal, seconds)
 
     def _for_the_front(self, now: Now, known: list[FamilySearch], front: list[Trial]) -> Proposal:
         """The family that has put the greatest share of its trials on the front gets the next one."""
@@ -200,7 +193,11 @@ class TableSearch:
         return self._booked(now, search, self._front_account, proposal, seconds)
 
     def _budget_weights(self, longest: float) -> dict[FamilySearch, float]:
-        """A family's weight falls with its gap to the best family, and with trials that bring no progress."""
+        """A family's prior weight, times the likelihood of its gap to the leader if it were in fact as good.
+
+        That is a Cauchy density, whose scale shrinks with its trials as a standard error does. The weight also
+        falls with the trials that bring no progress.
+        """
         projected = {s: s.projected_loss(longest, TRUST) for s in self._accounts if s.observations}
         lead, weights = min(projected.values(), default=0), {}
         for search in self._accounts:

@@ -5,6 +5,7 @@ fit such a cliff would be poor everywhere else. What is left of a long tail is c
 An objective that is extreme throughout is searched on a log scale.
 
 The first `design` results show an objective's scale, because later ones crowd around its best values.
+Every rule here compares differences with differences, so an objective's unit and its zero do not matter.
 """
 
 from collections.abc import Mapping, Sequence
@@ -16,13 +17,10 @@ from mbmo.pareto import nondominated
 from mbmo.trials import Goals
 
 MIN_ORDINARY = 3
-ROUNDING = 1e-12  # values that differ by less, such as cos(π/2) and 0, show no scale
-MIN_RATIO = 2.5  # the typical ratio between neighbouring early results, from which on they need a logarithm
-WIDE_GAP = 20  # times the range of the values below it
-HUGE_GAP, ABSURD_GAP = 100, 1e9
-MAX_SIZE = 30  # the values' magnitude counts as their scale up to this multiple of their range
-LARGE = 20  # a loss beyond this is seldom an ordinary one, even if most of the early ones are
-HUGE_LEAD = 1000  # a gap to values that are better than the rest
+MIN_RATIO = 5  # between the distances of neighbouring early results, from which on they need a logarithm
+WIDE_GAP = 100  # times the range of the values below it
+ABSURD_GAP = 1e9
+CHANCE = 1e-3  # that a few values lie so close together that an ordinary gap beside them looks wide
 TAIL = 30  # times the typical distance from the best value, beyond which distances are compressed
 LARGEST = 1e300  # so that differences stay finite
 MAX_DEFAULT_DESIGN = 13  # of the initial design; it also serves where a study's own is not known
@@ -46,36 +44,29 @@ def robustly_scaled(values: Array) -> Array:
     scaled = np.full(values.shape, np.nan)
     for j, column in enumerate(values.clip(-LARGEST, LARGEST).T):
         if len(rows := np.flatnonzero(np.isfinite(column))):
-            known = (
-                np.log(column[rows]) if spans_magnitudes(column[rows], MAX_DEFAULT_DESIGN) else column[rows]
-            )
-            usable = ~_beyond_a_gap(known, HUGE_GAP, MAX_DEFAULT_DESIGN)
-            scaled[rows[usable], j] = unit_scaled(
-                compressed(known[usable], known[usable], MAX_DEFAULT_DESIGN)
-            )
+            rows = rows[~_beyond_a_gap(column[rows], WIDE_GAP, MAX_DEFAULT_DESIGN)]
+            scaled[rows, j] = rounded(unit_scaled(compressed(column[rows], column[rows], MAX_DEFAULT_DESIGN)))
     return scaled
 
 
-def spans_magnitudes(observed: Array, design: int) -> bool:
-    """Whether the values (n,) spread over many orders of magnitude, among the good ones as among the bad."""
-    early = np.unique(observed[: max(design, 5)])
-    if len(early) < 5 or observed.min() <= ROUNDING:
-        return False
-    return all(np.median(half) > np.log(MIN_RATIO) for half in np.array_split(np.diff(np.log(early)), 2))
+def rounded(scaled: Array) -> Array:
+    """Scaled values to seven digits. A change of units alters the last ones, and a search would amplify that."""
+    with np.errstate(over="ignore"):  # a limit that far off is as good as none
+        return scaled.astype(np.float32).astype(float)
 
 
 def diverged(values: Array, choices: Array, design: int) -> Mask:
     """The rows of values (n, m), in the trials' order, that lie beyond a gap in some column.
 
-    An outlier on the front may be a real trade-off, so it needs a wider gap. It needs a far wider one if it has
-    one of the categorical `choices` (n, c) to itself, since no trial in between could then close the gap.
+    An outlier on the front may be a real trade-off. It needs a far wider gap if it has one of the categorical
+    `choices` (n, c) to itself, since no trial in between could then close the gap.
     """
     found = np.zeros(len(values), dtype=bool)
     for column in values.T:
         if (beyond := _beyond_a_gap(column, WIDE_GAP, design)).any():
-            if nondominated(values)[beyond].any():
-                is_a_kind = any(not np.isin(choice[beyond], choice[~beyond]).any() for choice in choices.T)
-                beyond = _beyond_a_gap(column, ABSURD_GAP if is_a_kind else HUGE_GAP, design)
+            is_a_kind = any(not np.isin(choice[beyond], choice[~beyond]).any() for choice in choices.T)
+            if is_a_kind and nondominated(values)[beyond].any():
+                beyond = _beyond_a_gap(column, ABSURD_GAP, design)
             if (~(found | beyond)).sum() >= MIN_ORDINARY:
                 found |= beyond
     return found
@@ -87,12 +78,19 @@ def compressed(column: Array, observed: Array, design: int) -> Array:
     The map is increasing, and changes nothing if there are no extremes.
     """
     levels = np.unique(observed)
-    spread = np.maximum(abs(levels[len(levels) * 2 // 3] - levels[1:]), abs(levels[1:]))
-    leads = np.flatnonzero((np.diff(levels) / HUGE_LEAD > np.maximum(spread, ROUNDING))[:-MIN_ORDINARY])
+    if _spans_magnitudes(observed, design):
+        return _logarithm(column - levels[0], levels[len(levels) // 4] - levels[0])
+    # Error rates that level out at chance can look the same, but their good values soon stop growing apart.
+    runner_up = np.sort(observed[:design])[:2].max()
+    is_unbounded = (levels[-1] - levels[0]) / WIDE_GAP > levels[-1] - runner_up
+    if is_unbounded and _spans_magnitudes(-observed, design):
+        return _logarithm(column - levels[-1], levels[-1] - levels[-2])
+    # A few values that are absurdly better than the rest keep only their order.
+    few = np.arange(len(levels) // 3)
+    leads = few[np.diff(levels)[few] / ABSURD_GAP > levels[len(levels) * 2 // 3] - levels[few + 1]]
     first = leads[-1] + 1 if len(leads) else 0
     distances = levels[first:] - levels[first]
-    ordinary = observed[observed >= levels[first]] - levels[first]
-    knee = TAIL * _typical(ordinary, design)
+    knee = TAIL * _typical(observed - levels[first], design)
     if not first and distances[-1] <= knee:
         return column
     tail = distances > knee
@@ -103,25 +101,38 @@ def compressed(column: Array, observed: Array, design: int) -> Array:
     return np.asarray(np.interp(column, levels, scaled) + outside)
 
 
+def _spans_magnitudes(observed: Array, design: int) -> bool:
+    """Whether the early values' distances from the lowest grow by large factors, near it as well as far off."""
+    early = np.unique(observed[: max(design, 6)])
+    if len(early) < 6:
+        return False
+    factors = np.diff(np.log(early[1:] - early[0]))
+    return all(np.median(half) > np.log(MIN_RATIO) for half in np.array_split(factors, 2))
+
+
+def _logarithm(distances: Array, unit: float) -> Array:
+    """log(1 + distance / unit), continued as an odd function."""
+    return np.asarray(np.sign(distances) * (np.log(abs(distances) + unit) - np.log(unit)))
+
+
 def _beyond_a_gap(column: Array, ratio: float, design: int) -> Mask:
-    order = np.argsort(column, kind="stable")
-    ranked = column[order]
-    below, gaps = ranked[:-1] - ranked[0], np.diff(ranked)
-    # Error rates of 2.0 and 2.1% do not make one of 30% extreme, so their size counts as well as their range.
-    units = np.maximum(below, np.minimum(abs(ranked[:-1]), MAX_SIZE * below))
-    early = np.cumsum(order < design)
-    for k in np.flatnonzero((gaps / ratio > units) & (below > ROUNDING)):
-        # A search that has converged leaves a gap too, but with most early results above it, and no plateau.
-        is_plateau = ranked[(k + len(ranked)) // 2] - ranked[k + 1] < gaps[k] / WIDE_GAP
-        is_large = ranked[k + 1] > LARGE and (is_plateau or early[k] >= 2)
-        if k + 1 >= MIN_ORDINARY and (is_large or 2 * early[k] > early[-1]):
-            return np.asarray(column > ranked[k])
+    levels, first_rows = np.unique(column, return_index=True)
+    below, gaps = levels[1:-1] - levels[0], np.diff(levels)[1:]
+    # The range of k + 1 values is a share ε of their true scale with a probability of about εᵏ.
+    is_wide = gaps / ratio * CHANCE ** (1 / np.arange(1, len(gaps) + 1)) > below
+    if is_wide.any() and not _spans_magnitudes(column, design):
+        for k in 1 + np.flatnonzero(is_wide):
+            # A search that has converged leaves a gap too, but the early results are scattered above it.
+            beyond = column > levels[k]
+            is_plateau = np.median(column[beyond]) - levels[k + 1] < gaps[k - 1] / ratio
+            if is_plateau or (first_rows[: k + 1] < design).sum() >= 2:
+                return np.asarray(beyond)
     return np.zeros(len(column), dtype=bool)
 
 
 def _typical(distances: Array, design: int) -> float:
-    """Of the early ones. A plateau of best values has no say."""
-    positive = distances[distances > ROUNDING][:design]
+    """The usual distance of an early result from the best value. Results that tie with it have no say."""
+    positive = distances[distances > 0][:design]
     return (
         float(np.sort(positive)[int(0.6 * (len(positive) - 1))]) if len(positive) >= MIN_ORDINARY else np.inf
     )

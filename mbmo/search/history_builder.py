@@ -11,7 +11,7 @@ import numpy as np
 from mbmo.arrays import Array, Indices, Mask, spans
 from mbmo.methods.history import History
 from mbmo.search import costs, divergence, noise
-from mbmo.search.divergence import LARGEST, compressed, diverged, spans_magnitudes
+from mbmo.search.divergence import LARGEST, compressed, diverged, rounded
 from mbmo.search.earlier import Source
 from mbmo.search.fidelity import Fidelities, Observation
 from mbmo.search.horizon import Horizon
@@ -75,7 +75,7 @@ class HistoryBuilder:
         n = int(usable.sum())
         low, span = rows[:n].min(axis=0), spans(rows[:n])
         with np.errstate(over="ignore"):  # a limit that far off is as good as none
-            rows = (rows - low) / span
+            rows = rounded((rows - low) / span)
 
         def at_the_end(points: Array) -> Array:
             return (
@@ -130,9 +130,6 @@ def _without_extremes(
 ) -> tuple[Mask, Array]:
     """Which results have not diverged; and their rows, with those after the results, on a scale fit for models."""
     n, others = len(excesses), [j for j, name in enumerate(goals.objectives) if name != goals.cost]
-    for j in others:
-        if spans_magnitudes(rows[:n, j], design):
-            rows[:, j] = np.log(np.maximum(rows[:, j], 1 / LARGEST))
     usable = ~diverged(np.hstack([rows[:n], np.maximum(excesses, 0)]), choices, design)
     feasible = (excesses <= 0).all(axis=1)
     if not (feasible & usable).any():
@@ -157,4 +154,4 @@ def _violations(excesses: Array, design: int) -> Array:
     for j, excess in enumerate(excesses.T):
         scaled = compressed(np.r_[0, excess], excess, design)
         violations[:, j] = (scaled[1:] - scaled[0]) / spans(scaled[1:])
-    return violations
+    return rounded(violations)

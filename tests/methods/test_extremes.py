@@ -76,7 +76,9 @@ def test_a_kind_of_model_that_is_huge_and_best_has_not_diverged():
     assert diverged(sizes_and_errors[:, :1], kinds, design=5).tolist() == [False, False, True, False, True]
 
 
-@pytest.mark.parametrize("values", [[0.5, 0.9, 0.2, 0.7, 1e-5, 3e-7, 2e-6, 1e-9], [6e-17, 1, 0, 4e-17, 0.5]])
+@pytest.mark.parametrize(
+    "values", [[0.5, 0.9, 0.2, 0.7, 1e-5, 3e-7, 2e-6, 1e-9], [0.3, 1, 0.7, 0.5, 0.9, 6e-17, 0, 4e-17]]
+)
 def test_a_search_that_has_converged_has_no_extremes(values):
     column = np.array(values)
     assert not diverged(column[:, None], np.empty((len(column), 0)), design=5).any()
@@ -89,3 +91,29 @@ def test_compression_keeps_the_order_of_values_and_limits():
     scaled = compressed(column, observed, design=4)
     assert scaled.argsort().tolist() == column.argsort().tolist()
     assert np.ptp(scaled[:4]) > 1e-3 * np.ptp(scaled[:7])
+
+
+@pytest.mark.parametrize("unit", [1, 100])
+def test_ordinary_error_rates_have_not_diverged_in_any_unit(unit):
+    errors = unit * np.array([0.010, 0.5, 0.011, 0.49, 0.5, 0.012, 0.45, 0.48])
+    assert not diverged(errors[:, None], np.empty((8, 0)), design=8).any()
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(100, 0), (1e-20, 0), (1, 7), (3, -40)])
+@pytest.mark.parametrize(
+    "loss",
+    [
+        lambda p: 0.5 if p["w"] > 0.4 else 0.01 + bowl(p) / 50,
+        lambda p: 1e6 if p["w"] > 0.7 else bowl(p),
+        lambda p: np.exp(40 * bowl(p)),
+        lambda p: bowl(p) + np.exp(30 * (p["w"] - 0.6)),
+    ],
+    ids=["chance level", "penalty", "all over", "blow-up"],
+)
+def test_scaling_or_shifting_an_objective_changes_no_proposal(loss, scale, shift, drive):
+    def proposals(scale, shift):
+        study = mbmo.Study(CUBE, {"a": mbmo.Objective(enough=shift - scale), "b": "min"}, seed=0)
+        drive(study, lambda p: {"a": scale * loss(p) + shift, "b": 1 - p["x"]}, 5, 3)
+        return [trial.params for trial in study.trials]
+
+    assert proposals(scale, shift) == proposals(1, 0)

@@ -21,6 +21,13 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.skip(f"needs the extra {missing[0]}"))
 
 
+@pytest.fixture(autouse=True)
+def hurried(request, monkeypatch):
+    """Searches get the effort that short trials get, which is a quarter of the time, unless a test is marked."""
+    if not request.node.get_closest_marker("full_effort"):
+        monkeypatch.setattr("mbmo.search.strategy.effort", lambda *_: 0.0)
+
+
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from mbmo.arrays import Array
+from mbmo.arrays import Array, Indices
 from mbmo.errors import require_count
 from mbmo.infill.roles import Score
 from mbmo.infill.stencil import Stencil
@@ -13,6 +13,7 @@ from mbmo.pareto import nondominated
 from mbmo.space import Space
 
 PARENTS = 5
+FINAL_ROUNDS = 3  # that refine only the best candidates
 WIDEST, FINEST = 0.5, 0.02  # radii of mutations
 TO_A_BOUND = 0.15  # of the steps
 
@@ -23,26 +24,27 @@ class BulkSearch:
 
     The first set has random points, mutations of the best trials, and points on lines through them. Each later
     round is about a sixth as large. It has ever smaller changes to the best candidates, and Newton steps.
+    A criterion has many local optima, so all but the last three rounds work on candidates that are far apart.
 
     Parameters
     ----------
-    candidates : int, default=400
+    candidates : int, default=1600
         The size of the first set, at least 8.
-    rounds : int, default=3
+    rounds : int, default=8
         The number of later rounds.
     """
 
-    candidates: int = 400
-    rounds: int = 3
+    candidates: int = 1600
+    rounds: int = 8
 
     def __post_init__(self) -> None:
         require_count("BulkSearch's candidates", self.candidates, minimum=8)
         require_count("BulkSearch's rounds", self.rounds, minimum=0)
 
     def lighter(self, share: float) -> Self:
-        """A copy that does about this share of the work, for the later points of a batch."""
+        """A copy that does about this share of the work, for short trials and the later points of a batch."""
         # A Newton step takes two rounds, which only the lightest search goes without.
-        rounds = min(self.rounds, max(1 + (share > 0.1), round(share * self.rounds)))
+        rounds = min(self.rounds, max(1 + (share > 0.03), round(share**0.7 * self.rounds)))
         return replace(self, candidates=max(8, round(share * self.candidates)), rounds=rounds)
 
     @property
@@ -63,7 +65,7 @@ class BulkSearch:
         scores = score(points)
         several, leaps = scores.shape[1] > 1, points[:0]
         for left, radius in zip(range(self.rounds)[::-1], _radii(self.rounds), strict=True):
-            best = nondominated(-scores) if several else np.argsort(-scores[:, 0])[:PARENTS]
+            best = nondominated(-scores) if several else _parents(points, scores[:, 0], left, radius)
             points, scores = points[best], scores[best]
             third = self._third * scores.shape[1]
             stencil = Stencil(points[0], radius / 6, space, rng) if left and not several else None
@@ -86,6 +88,21 @@ class BulkSearch:
         points = starts[rng.integers(len(starts), size=n)]
         points[np.arange(n), rng.integers(space.dimension, size=n)] = rng.uniform(-0.1, 1.1, n).clip(0, 1)
         return points[nondominated(-score(points))]
+
+
+def _parents(points: Array, scores: Array, rounds_left: int, radius: float) -> Indices:
+    """The rows to work on, best first. Early on they are over `radius` apart, and two drop out in each round."""
+    ranked = np.argsort(-scores)
+    if rounds_left < FINAL_ROUNDS:
+        return ranked[:PARENTS]
+    chosen, others = list(ranked[:2]), ranked[2:]
+    while len(chosen) < 2 * rounds_left:
+        last = chosen[0] if len(chosen) == 2 else chosen[-1]
+        others = others[abs(points[others] - points[last]).max(axis=1) > radius]
+        if not len(others):
+            break
+        chosen.append(others[0])
+    return np.array(chosen)
 
 
 def _radii(rounds: int) -> list[float]:

@@ -18,7 +18,8 @@ from mbmo.surrogates import GaussianProcess, Surrogate, check_surrogate
 # and a repeat is the last resort.
 RISKY, REPEAT = -1e6, -1e12
 EFFORT_DECAY = 0.7  # the search for a batch's k-th point does k^-0.7 of the work for its first
-MIN_EFFORT = 0.1
+MIN_EFFORT = 0.025
+HURRIED = 0.25  # the share of the work that is left at a `History.effort` of 0
 THOROUGH = 4  # points of a batch that get the whole search, while a part of the front may be undiscovered
 MAX_FRONT_POINTS = 1000
 
@@ -108,10 +109,8 @@ class Batch:
         starts = self.history.points[self.history.best]
         if not probing:
             starts = np.vstack([starts, self.points])
-        is_thorough = self.modeller.is_inaccurate and len(self.points) < THOROUGH
-        if hasattr(optimizer, "lighter") and not is_thorough:
-            position = 1 + len(self.points) - self._full_effort_at
-            optimizer = optimizer.lighter(max(MIN_EFFORT, position**-EFFORT_DECAY))
+        if hasattr(optimizer, "lighter"):
+            optimizer = optimizer.lighter(self._share_of_work())
         # Drawn afresh each time, so that a region is tried the less often, the less likely it is feasible.
         min_feasibility = 0.95 * np.sqrt(self.rng.random())
         # With one objective a longer training is never worse, and a poor one will be stopped anyway.
@@ -168,6 +167,14 @@ class Batch:
 
         best = self.search(score, probing, exploring)
         return self.add(best[0])
+
+    def _share_of_work(self) -> float:
+        """How much of the optimiser's search the next point gets."""
+        share = HURRIED + (1 - HURRIED) * self.history.effort
+        if self.modeller.is_inaccurate and len(self.points) < THOROUGH:
+            return share
+        position = 1 + len(self.points) - self._full_effort_at
+        return float(max(MIN_EFFORT, share * position**-EFFORT_DECAY))
 
     def _is_taken(self, points: Array) -> Mask:
         keys = self.history.keys(points)

@@ -88,6 +88,8 @@ class History:
         The standard deviation of the noise in `values`, once repeated trials have differed.
     rivals : ndarray of shape (any, m) or None
         Results from outside `space` that a new point has to beat too, such as those of other kinds of learner.
+    effort : float
+        How much time a proposal is worth. It falls from 1 towards 0 if trials are so short that they would wait.
     """
 
     space: Space
@@ -111,6 +113,7 @@ class History:
     earlier: tuple[Earlier, ...] = ()
     noise: Array | None = None
     rivals: Array | None = None
+    effort: float = 1.0
 
     @property
     def is_stepped(self) -> bool:

@@ -8,6 +8,7 @@ from mbmo.search.roles import Budgets
 from mbmo.trials import Trials
 
 DEFAULT_BUDGET = 100
+UNHURRIED = 0.5  # seconds per trial, of which a proposal at full effort takes about a twentieth
 
 
 @dataclass(frozen=True)
@@ -47,3 +48,10 @@ class Forecast:
             return (seconds - seconds_left) / (view.evaluations - evaluations)
         cost = view.goals.cost or ""
         return median([trial.duration or trial.values.get(cost, 0) for trial in view.ok] or [0])
+
+
+def effort(pace: float, horizon: Horizon, budgets: Budgets) -> float:
+    """`History.effort`, given the seconds between two trials' starts. A time budget sets such a pace too."""
+    if horizon.seconds is not None and budgets.seconds_left is not None:
+        pace = min(pace, max(budgets.seconds_left, 0) / max(horizon.evaluations, 1))
+    return min(pace / UNHURRIED, 1)

@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,7 +18,7 @@ from mbmo.methods.fitting import SUSPECTED
 from mbmo.search import design
 from mbmo.search.divergence import MAX_DEFAULT_DESIGN
 from mbmo.search.history_builder import HistoryBuilder
-from mbmo.search.horizon import Forecast
+from mbmo.search.horizon import Forecast, effort
 from mbmo.search.noise import Repeats
 from mbmo.search.roles import Budgets, Proposal, Verdict
 from mbmo.search.stopper import Stopper
@@ -43,6 +44,9 @@ class ModelSearch:
         self._given_size, self._earlier, self._check_noise = initial_size, earlier, check_noise
         self._is_bound = False
         self.seconds: deque[float] = deque(maxlen=RECENT)  # that the last proposals took
+        self.pace = (
+            np.inf
+        )  # the seconds between two workers' requests, in a run that need not be reproducible
         self.use(method)
 
     def use(self, method: Method) -> None:
@@ -110,7 +114,9 @@ class ModelSearch:
     ) -> Callable[[], Array]:
         """The search for n points. It reads nothing more of the study, so another thread may carry it out."""
         pending = [*self._reserve, *self._space.encode([self._params(each) for each in chosen])]
-        history = self._histories.history(self._forecast.horizon(n, budgets), self._memory, pending)
+        horizon = self._forecast.horizon(n, budgets)
+        history = self._histories.history(horizon, self._memory, pending)
+        history = replace(history, effort=effort(self.pace, horizon, budgets))
         return partial(_propose, self.method, history, n, rng, self.seconds)
 
     @property

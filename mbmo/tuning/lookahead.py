@@ -27,18 +27,22 @@ class Lookahead:
         self.trial_seconds: deque[float] = deque(maxlen=RECENT)
 
     def top_up(self, slots: int, budgets: Budgets) -> None:
-        if self._search and (wanted := self._wanted(slots, list(self._search.seconds))):
+        """Tell the search how quickly the workers need points, and have it find some ahead if they would wait."""
+        plan = self._plan
+        is_reproducible = plan.batch_size or (slots == 1 and not plan.time_budget)
+        if not self._search or is_reproducible or not self.trial_seconds:
+            return
+        self._search.pace = fmean(self.trial_seconds) / max(slots, 1)
+        if wanted := self._wanted(slots, list(self._search.seconds)):
             self._search.propose_ahead(wanted, budgets, self._thread)
 
     def _wanted(self, slots: int, proposals: list[float]) -> int:
         """As many points as the workers use up during a slow proposal."""
-        plan = self._plan
-        is_reproducible = plan.batch_size or (slots == 1 and not plan.time_budget)
-        if is_reproducible or not (self.trial_seconds and proposals):
+        if not proposals:
             return 0
         trial = fmean(self.trial_seconds) + 1e-9
         waiting = min(proposals) / trial
-        if waiting < MIN_WAITING or (waiting > MAX_WAITING and not plan.time_budget):
+        if waiting < MIN_WAITING or (waiting > MAX_WAITING and not self._plan.time_budget):
             return 0
         used_up = 2 * slots * max(proposals) / trial
         return math.ceil(min(used_up, slots + STALE_SHARE * self._study.evaluations, MAX_AHEAD))
@@ -48,3 +52,4 @@ class Lookahead:
         self._thread.shutdown()
         if self._search:
             self._search.drop_reserve()
+            self._search.pace = math.inf

@@ -39,3 +39,14 @@ def test_it_finds_the_trade_offs_of_two_criteria(optimizer, rng):
     assert len(found) >= 20
     assert np.ptp(found[:, 0]) > 0.5
     assert np.abs(found[:, 1] - 0.5).mean() < 0.03
+
+
+def test_a_steep_peak_is_climbed_although_a_plateau_looks_better_at_first(rng):
+    space = Space({f"x{i}": mbmo.Real(0, 1) for i in range(4)})
+
+    def score(points):
+        plateau, peak = (abs(points - centre).max(axis=1) for centre in (0.15, 0.75))
+        return np.maximum(np.where(plateau < 0.1, 1 - plateau / 100, 0), 1.06 - peak)[:, None]
+
+    found = [mbmo.BulkSearch().search(score, space, np.full((1, 4), 0.15), rng)[0] for _ in range(8)]
+    assert (score(np.array(found)) > 1).sum() >= 6

@@ -55,9 +55,7 @@ class CheckpointPruner:
 
     def _prune(self, trial: Trial, wanted: set[int | None], settled: Array) -> None:
         assert trial.curve
-        is_open = trial.state in (State.RUNNING, State.PAUSED) or (
-            trial.state == State.LOST and self._study.resumable
-        )
+        is_open = trial.state in (State.RUNNING, State.PAUSED, State.LOST)
         if is_open:
             wanted = wanted | self._open_steps(trial, settled)
         last = trial.curve.steps[-1] if is_open else math.inf  # a later one is being written
@@ -65,7 +63,7 @@ class CheckpointPruner:
             is_spare = folder.name.isdecimal() and int(folder.name) < last and int(folder.name) not in wanted
             if is_spare or (folder.name == ALL_STEPS and not wanted):
                 shutil.rmtree(folder, ignore_errors=True)
-        if not wanted and trial.state != State.LOST:
+        if not wanted:
             self._emptied.add(trial.number)
 
     def _open_steps(self, trial: Trial, settled: Array) -> set[int | None]:

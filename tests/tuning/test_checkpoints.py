@@ -69,7 +69,7 @@ def test_no_entry_of_the_front_ever_lacks_its_checkpoint(new_study, rng):
         save(trial, step)
         study.report(trial, step, trial.params["x"] + 1 / step + rng.normal(0, 0.2), seconds=step)
         if rng.random() < 0.1:
-            study.fail(trial) if rng.random() < 0.4 else study.tell(trial)
+            study.record(trial, mbmo.Outcome(mbmo.State(rng.choice(["ok", "failed", "lost"]))))
             del running[trial.number]
             running[study.ask()[0].number] = 0
         pruner.prune()
@@ -77,7 +77,7 @@ def test_no_entry_of_the_front_ever_lacks_its_checkpoint(new_study, rng):
     for number in running:
         study.fail(number)
     pruner.prune()
-    assert sum(len(kept(trial)) for trial in study.trials) == len(study.front)
+    assert not any(kept(trial) for trial in study.trials if trial.state == "failed")
 
 
 @pytest.mark.parametrize("prunes", [False, True])

@@ -4,6 +4,8 @@ import signal
 import sys
 from dataclasses import dataclass
 
+import pytest
+
 import mbmo
 from mbmo.scripts import process
 from mbmo.scripts.command import Command
@@ -15,6 +17,11 @@ PRELUDE = """
 import json, os, signal, subprocess, sys, time
 def say(stream=sys.stdout, **values): print("mbmo:", json.dumps(values), file=stream)
 """
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
 
 
 @dataclass(frozen=True)
@@ -58,7 +65,7 @@ def test_results_and_logs(tmp_path, is_gone):
     assert is_gone(leaving.extras["pid"])
 
 
-def test_reports_may_leave_values_out_and_the_result_may_complete_them(tmp_path):
+def test_reports_may_leave_values_out_and_the_result_may_complete_them():
     programs = [
         PRELUDE
         + f"for step in range(1, 51): say(step=float(step), **({{'loss': 1 / step}} if step % 20 == 0 else {gap}))"
@@ -116,7 +123,7 @@ os.kill(os.getpid(), 15) if os.environ["MBMO_TRIAL_NUMBER"] == "1" else say(loss
     assert [trial.state for trial in trials_of(tmp_path, program)] == ["lost", "ok"]
 
 
-def test_a_script_that_signals_its_own_group_as_it_ends_is_judged_by_its_output(tmp_path):
+def test_a_script_that_signals_its_own_group_as_it_ends_is_judged_by_its_output():
     result, report = """echo 'mbmo: {"loss": 1}'""", """echo 'mbmo: {"step": 1, "loss": 2}'"""
     programs = [
         f"trap 'kill 0' EXIT; {body}" for body in (result, f"sleep 0.2; {report}", "sleep 0.2; exit 3")

@@ -7,7 +7,7 @@ from mbmo.report.labels import counted, listed
 from mbmo.study import Results
 from mbmo.trials import State, Trial
 
-MIN_COMPLETE = 6  # trainings, for a correlation
+MIN_COMPLETE = 8  # trainings, for a correlation
 EARLY_SHARES = (0.1, 0.25, 0.5)  # of a typical training
 
 

@@ -3,9 +3,11 @@
 from collections import Counter
 from typing import Any
 
+import numpy as np
+
 from mbmo.report.labels import counted, is_numeric, label, listed, shown
 from mbmo.report.subject import Subject
-from mbmo.study.effects import Effect, Effects
+from mbmo.study.effects import MIN_COVERAGE, Effect, Effects
 from mbmo.trials import State, Trial
 from mbmo.trials.trials import TRAINED
 
@@ -84,7 +86,7 @@ def _note(subject: Subject, effects: Effects, ranked: list[str]) -> str:
     held = [name for name, is_held in zip(names, effects.held, strict=True) if is_held and name in used]
     missing = {
         "Less important: {}.": ranked[MAX_SHOWN:],
-        "The trials cannot tell about {}.": [name for name in used if name not in (*ranked, *held)],
+        "Tried too little to tell: {}.": [name for name in used if name not in (*ranked, *held)],
         "Not varied, as a fidelity: {}.": held,
         f"Trial {effects.trial.number} does not use {{}}.": [name for name in names if name not in used],
     }
@@ -104,5 +106,10 @@ def _tried(subject: Subject, name: str) -> str:
     values = [trial.params[name] for trial in trials if is_alike(subject, trial, condition)]
     if not is_numeric(subject.space.parameters[name]):
         return listed([choice for choice, _ in Counter(map(label, values)).most_common()], "and", 3)
-    ends = (float(f"{end:.2g}") if isinstance(end, float) else end for end in (min(values), max(values)))
-    return " to ".join(map(shown, ends))
+    parameter, tried = subject.space.parameters[name], _range([min(values), max(values)])
+    is_narrow = np.ptp(parameter.encode(values)) < MIN_COVERAGE
+    return f"only {tried}, of {_range([parameter.decode(0), parameter.decode(1)])}" if is_narrow else tried
+
+
+def _range(ends: list[Any]) -> str:
+    return " to ".join(shown(float(f"{end:.2g}") if isinstance(end, float) else end) for end in ends)

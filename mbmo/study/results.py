@@ -299,8 +299,9 @@ class Results:
         -------
         pandas.DataFrame
             A row for each parameter, the most important first, and a column for each objective, which sums to 1.
-            NaN is where the trials cannot tell: for a parameter that is inactive in that trial or was never
-            varied, and for a whole objective if there are too few results or they cannot be predicted.
+            NaN is where the trials cannot tell: for a parameter that is inactive in that trial, or has shown no
+            effect in the narrow range that was tried, and for a whole objective if there are too few results or
+            they cannot be predicted.
         """
         import pandas as pd  # slow to import
 

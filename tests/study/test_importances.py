@@ -100,6 +100,31 @@ def test_nothing_is_predicted_for_a_learner_where_it_was_not_tried(rng):
     assert found["learner"].values == ["good", "worse"] and max(found["cost"].values) < 0.5
 
 
+def test_a_parameter_that_was_hardly_varied_is_not_called_unimportant(rng):
+    study = mbmo.Study(FOUR, {"loss": "min"})
+    for a, b, c, d in rng.random((30, 4)):
+        params = {"a": 0.29 + a / 50, "b": b, "c": c, "d": d}
+        study.add(params, bowl(params))
+    assert shares(study) == pytest.approx({"b": 0.92, "c": 0.08, "d": 0}, abs=0.05)
+
+
+def test_a_learner_whose_reports_are_no_results_counts_with_what_it_returns():
+    space = {
+        "learner": mbmo.Categorical(["trees", "linear"]),
+        "x": mbmo.Real(0, 1, when={"learner": ["trees"]}),
+    }
+    study = mbmo.Study(space, {"loss": "min"}, method="random", seed=0)
+    for trial in study.ask(20):
+        for step in range(1, 5):
+            study.report(
+                trial, step, {"loss": trial.params["x"] + 1 / step} if "x" in trial.params else {"a": 1}
+            )
+        study.tell(trial, None if "x" in trial.params else 3)
+    assert study.effects().on("loss")["learner"].medians == pytest.approx(
+        [study.best.values["loss"], 3], abs=0.1
+    )
+
+
 @pytest.mark.parametrize("failure", [np.nan, 1e30])
 def test_a_region_that_fails_or_diverges_is_left_out(failure):
     study = sampled(dict.fromkeys("ab", UNIT), lambda p: failure if p["a"] > 0.5 else 2 * p["a"] + p["b"], 80)

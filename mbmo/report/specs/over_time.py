@@ -134,7 +134,7 @@ def curves_chart(table: Table, study: int) -> Chart | None:
         ring(f"{IS_CHOSEN} && datum.study == {study} && isValid(datum.step)", chosen, size=120),
     ]
     notes = {
-        "The ring is the chosen step.": True,
+        "A ring marks the chosen step.": True,
         "Blue curves are the best trials.": any("good" in row for row in own),
         "× is where one was stopped.": any("stopped" in row for row in own),
         "‖ is where one is paused.": any("paused" in row for row in own),

@@ -17,6 +17,7 @@ class Axis:
     points: Array  # (k, d), with each value of the parameter
     explored: Array  # (k, d): the same, but within the box of another branch's trials after a change to it
     evenly_spread: Array | None = None  # (l, d) over the range of an ordered parameter
+    coverage: float = 1  # the share of that range that was tried
 
 
 def axis_through(centre: Array, column: int, space: Space, tried: Array) -> Axis | None:
@@ -42,7 +43,8 @@ def axis_through(centre: Array, column: int, space: Space, tried: Array) -> Axis
     if not (is_parent or space.categorical[column]):
         points = np.unique(along(np.linspace(units[0], units[-1], MAX_VALUES)), axis=0)
         low, high = units[0] if units[0] > EDGE else 0, units[-1] if units[-1] < 1 - EDGE else 1
-        return Axis(points, points, along(low + (high - low) * (np.arange(SLICES) + 0.5) / SLICES))
+        evenly_spread = along(low + (high - low) * (np.arange(SLICES) + 0.5) / SLICES)
+        return Axis(points, points, evenly_spread, high - low)
 
     commonest = units[np.argsort(-counts, kind="stable")[: MAX_VALUES - 1]]
     points = along(np.union1d(commonest, centre[column]))

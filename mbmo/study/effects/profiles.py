@@ -11,7 +11,7 @@ import numpy as np
 
 from mbmo.arrays import Array, Indices, Mask
 from mbmo.search.divergence import robustly_scaled
-from mbmo.search.fidelity import Fidelities
+from mbmo.search.fidelity import Fidelities, Observation
 from mbmo.search.threads import one_thread
 from mbmo.study.effects.axes import axis_through
 from mbmo.study.effects.model import BroadModel, Features, is_predictable
@@ -20,6 +20,7 @@ from mbmo.trials import Trial, Trials
 MIN_TRIALS = 12
 MAX_ROWS = 400
 MAX_EXTRAPOLATION = 0.1  # of an objective's range: what a prediction may owe to untried settings of a branch
+MIN_COVERAGE, NEGLIGIBLE = 0.5, 0.01  # of a parameter's range, and as an importance
 ROUNDING = 1e-3  # of an objective's range
 
 
@@ -44,21 +45,22 @@ class Effects:
 
         fidelities = Fidelities(view, view.training.max_steps)
         steps = fidelities.steps()
-        observed = [
-            o
-            for o in fidelities.observations(steps)
-            if o.is_modelled and view.space.contains(view.configurations[o.number])
-        ]
+        observed = [o for o in fidelities.observations(steps) if o.is_modelled]
+        with_curves = {o.number for o in observed}
+        observed += [Observation(t.number, t.values) for t in view.ok if t.number not in with_curves]
+        observed.sort(key=lambda o: o.number)
+        observed = [o for o in observed if view.space.contains(view.configurations[o.number])]
         observed = [observed[row] for row in _sample([o.number == trial.number for o in observed])]
         self.has_enough_trials = len({o.number for o in observed}) >= MIN_TRIALS
         self._losses = view.goals.minimised([o.values for o in observed])
         self._points = view.space.encode([view.configurations[o.number] for o in observed])
         (self._centre,) = view.space.encode([view.configurations[trial.number]])
         # The step is one more feature, or else a trial that was stopped early would just look bad.
-        reached = [trial.step, *(o.step for o in observed)]
-        units = np.zeros(len(reached))
+        # A result without a step holds at any, and so at the one of the predictions.
+        units = np.zeros(1 + len(observed))
         if steps:
-            units = steps.encode(np.array([steps.last if step is None else step for step in reached]))
+            step = steps.last if trial.step is None else trial.step
+            units = steps.encode(np.array([step, *(step if o.step is None else o.step for o in observed)]))
         self._step, self._steps = units[0], units[1:]
 
     def on(self, objective: str) -> dict[str, Effect]:
@@ -84,7 +86,7 @@ class Effects:
 
         main = list(self._goals.objectives).index(self._goals.main)
         best_first = points[np.argsort(self._losses[usable, main], kind="stable")]
-        profiles, variances = {}, {}
+        profiles, variances, narrow = {}, {}, set[str]()
         for column, (name, parameter) in enumerate(space.parameters.items()):
             if self.held[column] or not (axis := axis_through(self._centre, column, space, best_first)):
                 continue
@@ -97,7 +99,11 @@ class Effects:
             if known.sum() > 1:
                 profiles[name] = parameter.decode_all(axis.points[known, column]), levels[:, known]
                 variances[name] = float(variance) if variance > ROUNDING**2 else 0.0
+                narrow |= {name} if axis.coverage < MIN_COVERAGE else set()
 
+        # A parameter that was tried in a narrow range has not shown that it does not matter.
+        negligible = NEGLIGIBLE * sum(variances.values())
+        variances = {name: v for name, v in variances.items() if v > negligible or name not in narrow}
         found, total = {}, sum(variances.values())
         for name in sorted(variances, key=lambda name: -variances[name]) if total else ():
             values, levels = profiles[name]

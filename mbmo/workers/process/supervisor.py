@@ -60,7 +60,7 @@ class Supervisor:
             if kind == TRIAL:  # and no late verdict on an earlier one
                 self._driver.send([(OUTCOME, self._evaluate(*order))])
 
-    def stop(self, *_: object) -> NoReturn:
+    def stop(self, *_: object, exit_code: int = 0) -> NoReturn:
         """End this process and all its descendants. This is also the handler of SIGTERM."""
         if os.getpid() != self._pid:  # a fork that loading has made has inherited the handler
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
@@ -74,7 +74,7 @@ class Supervisor:
             tree.kill(lambda: tree.descendants(self._pid))
             shutil.rmtree(self._folder, ignore_errors=True)
         finally:
-            os._exit(0)
+            os._exit(exit_code)
 
     def _prepare(self) -> Fields | None:
         """Load the objective here. Return what keeps this process from forking runners, if anything."""
@@ -220,12 +220,14 @@ def supervise(driver: Channel) -> None:
     tree.adopt_orphans()
     supervisor = Supervisor(driver)
     signal.signal(signal.SIGTERM, supervisor.stop)
+    exit_code = 0
     try:
         supervisor.serve()
     except (EOFError, ConnectionError):
         pass
     except Exception:
         traceback.print_exc()
+        exit_code = 1
     finally:
         if driver.is_ours:  # a forked runner also comes this way, to end as a program does
-            supervisor.stop()
+            supervisor.stop(exit_code=exit_code)

@@ -77,9 +77,7 @@ def main() -> None:
                 generate(path, rows)
                 runs = range(3 if kind in ("csv", "parquet") else 1)  # the quick ones are noisy
                 seconds, peak = min(fresh_processes.submit(with_mbmo, path).result() for _ in runs)
-                pandas = min(
-                    fresh_processes.submit(with_pandas, path).result() for _ in runs
-                )
+                pandas = min(fresh_processes.submit(with_pandas, path).result() for _ in runs)
                 result = {
                     "file_mb": round(path.stat().st_size / 1e6),
                     "cpu_seconds": round(seconds, 2),

@@ -13,7 +13,7 @@ import pandas as pd
 from mbmo.tasks.data import dates
 from mbmo.tasks.data.cells import Cells
 from mbmo.tasks.data.columns import Column
-from mbmo.tasks.data.dataset import Dataset, widened
+from mbmo.tasks.data.dataset import SAMPLE_ROWS, Dataset, widened
 from mbmo.tasks.data.declarations import Declarations
 from mbmo.tasks.data.fields import INDEX, Field
 from mbmo.tasks.data.inference import INDEX_NAME
@@ -34,52 +34,49 @@ def earlier_dataset(cells: Cells, declared: Declarations, release: int) -> Datas
     fields = {name: replace(declared.columns.get(name, Field()), keep=keep) for name in cells.columns}
     (target,) = (name for name, field in fields.items() if field.kind == "target")
     column = with_labels(fields[target].column(cells, target))
-    cells, task, texts = column.cells, declared.task or "classification", column.spellings
-    is_plain = all(unit_of(text) == "" for text in texts)
-    if is_plain and column.is_text and cells.is_typed:
-        is_plain = len(pd.unique(column.numbers())) == len(texts) and not any(
-            re.match(r"0\d", t) for t in texts
-        )
-    labels = widened(column.numbers()) if is_plain or task == "regression" else texts_of(column)
-    dataset, values = (
-        labelled(cells.path, labels if task == "regression" else as_whole(labels), task, task, target),
-        {},
-    )
-    y = labels if labels.dtype.kind == "f" else pd.factorize(labels)[0]
+    cells, dataset = column.cells, _labels(column, declared.task or "classification")
+    y = pd.factorize(dataset.labels.astype(object))[0] if dataset.labels.dtype.kind == "T" else dataset.labels
     columns = {
-        name: field.column(cells, name) for name, field in fields.items() if field.kind in ("", "category")
+        name: each.column(cells, name) for name, each in fields.items() if each.kind in ("", "category")
     }
     kinds = {name: fields[name].kind or _kind(column) for name, column in columns.items()}
     order = dates.shown_order(
-        text for name, kind in kinds.items() if kind == "date" for text in columns[name].spellings
+        text for name in kinds if kinds[name] == "date" for text in columns[name].spellings
     )
+    values = {}
     for name, column in columns.items():
         field = replace(fields[name], kind=kinds[name], day_first=order)
         field = field.fitted(column) if field.kind == "category" else field
         is_index = release > 1 and (name in cells.index or INDEX_NAME.fullmatch(name))
-        own = (
-            {}
-            if is_index
-            or field.kind == "text"
-            or (release == 1 and re.search(r"\[\d+]$", name) and cells.columns[name].type != "large_string")
-            else field.features(column)
-        )
-        if own and not _is_left_out(name, own[name], y, task == "regression", field.kind == "date", release):
-            fields[name], values[name] = field, own[name]
-        else:
-            fields[name] = Field("ignored", remark=INDEX if is_index else "")
+        is_entry = (
+            release == 1 and name.endswith("]") and not column.is_text
+        )  # of a vector, which 0.1 left out
+        fields[name] = Field("ignored", remark=INDEX if is_index else "")
+        if is_index or is_entry or field.kind == "text":
+            continue
+        if not _is_left_out(
+            name, own := field.features(column)[name], y, dataset.is_regression, field.kind == "date", release
+        ):
+            fields[name], values[name] = field, own
     schema = Schema(cells.path.name, fields, cells.has_header, declared.groups or None, declared.time or None)
-    time = Column(cells, schema.time) if schema.time else None
-    return replace(
-        dataset,
-        features=as_frame(values),
-        layout=schema,
-        columns=schema.table(),
-        groups=Column(cells, schema.groups).codes if schema.groups else None,
-        times=time and Field("number" if _kind(time) == "number" else "date").measured(time)[0].astype(float),
-        sample=pd.DataFrame({name: np.asarray(cells.columns[name][:1000]) for name in values}),
-        as_read=values,
-    )
+    if schema.groups:
+        dataset = replace(dataset, groups=Column(cells, schema.groups).codes)
+    if schema.time:
+        field = Field("number" if _kind(column := Column(cells, schema.time)) == "number" else "date")
+        dataset = replace(dataset, times=field.measured(column)[0].astype(float))
+    sample = pd.DataFrame({name: np.asarray(cells.columns[name][:SAMPLE_ROWS]) for name in values})
+    dataset = replace(dataset, features=as_frame(values), as_read=values, sample=sample)
+    return replace(dataset, layout=schema, columns=schema.table(), why_split="as an earlier release made it")
+
+
+def _labels(column: Column, task: str) -> Dataset:
+    texts = column.spellings
+    is_plain = all(unit_of(text) == "" for text in texts)
+    if is_plain and column.is_text and column.cells.is_typed:
+        is_padded = any(re.match(r"0\d", text) for text in texts)
+        is_plain = not is_padded and len(pd.unique(column.numbers())) == len(texts)
+    labels = widened(column.numbers()) if is_plain or task == "regression" else texts_of(column)
+    return labelled(column.cells.path, labels if task == "regression" else as_whole(labels), task, task)
 
 
 def _kind(column: Column) -> str:

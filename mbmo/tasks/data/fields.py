@@ -74,9 +74,8 @@ class Field:
 
     def _with_units(self, column: Column) -> Self:
         if column.plain is not None:
-            return replace(
-                self, units=self.units or {"": 1}, decimal="," if column.cells.decimal_marks == "," else None
-            )
+            decimal = "," if column.cells.decimal_marks == "," else self.decimal
+            return replace(self, units=self.units or {"": 1}, decimal=decimal)
         numbers, written = column.quantities
         units = sorted(set(written[numbers != 0]) - {None})
         field = replace(
@@ -98,9 +97,8 @@ class Field:
     def measured(self, column: Column) -> tuple[Array, Any]:
         """Each cell as a number, and each cell's word or unit if the numbers do not say all."""
         if self.kind == "number" and column.plain is not None and "" in (self.units or [""]):
-            return column.plain if not self.units or self.units[""] == 1 else column.plain * self.units[
-                ""
-            ], None
+            factor = (self.units or {}).get("", 1)
+            return column.plain if factor == 1 else factor * column.plain, None
         if self.kind == "duration" and column.is_duration:
             return column.numbers(), None
         if self.kind == "date":
@@ -113,6 +111,7 @@ class Field:
             parse = dates.hours if self.kind == "time" else dates.seconds
             values = np.array(list(map(parse, column.spellings)), dtype=float)[column.codes]
         words = np.full(len(values), "", dtype=object)
+        # Units that no factor relates are told apart by the category.
         if self.units and len(self.units.keys() - {""}) > 1 and set(self.units.values()) == {1}:
             words = np.where(np.isnan(values), "", column.quantities[1][column.codes])
         unread = np.flatnonzero(np.isnan(values) & ~column.missing)
@@ -152,15 +151,13 @@ class Field:
 
     def _check(self, column: Column, misfits: Mask) -> None:
         units = " or ".join(f"in {unit!r}" if unit else "without a unit" for unit in self.units or ())
-        problem = (
-            f"is not a {self.kind} {units or 'like those'}{', as' if units else ''} in the training file"
-        )
-        if misfits.mean() > MAX_MISFITS:
+        problem = f"is not a {self.kind} {units}".strip() + ", as in the training file"
+        # Where the training file had words, new ones are to be expected. Another unit never is.
+        has_unit = ~np.isnan(column.quantities[0])[column.codes]
+        if misfits.mean() > 0.5 or (misfits & (has_unit | (not self.categories))).mean() > MAX_MISFITS:
             column.refuse(misfits, problem)
         if misfits.any():
-            logger.warning(
-                "%s; such cells (%d) count as missing", column.about(misfits, problem), misfits.sum()
-            )
+            _warn(column, misfits, problem)
 
     def _keys(self, column: Column) -> list[str]:
         """Each spelling's category. Yes and yes are one, unless the training file's format declares both."""
@@ -184,10 +181,12 @@ class Field:
             # One new value is common enough. Nothing but new values means that they are written another way.
             if (unknown | column.missing).all() and (len(column.sample) > 1 or unknown.sum() > 5):
                 raise InputError(f"{column.about(unknown, problem)}, and nor is any other cell of the column")
-            logger.warning(
-                "%s; such cells (%d) count as missing", column.about(unknown, problem), unknown.sum()
-            )
+            _warn(column, unknown, problem)
         return values
+
+
+def _warn(column: Column, rows: Mask, problem: str) -> None:
+    logger.warning("%s; such cells (%d) count as missing", column.about(rows, problem), rows.sum())
 
 
 def _coded(texts: Any, categories: Any) -> pd.Categorical:

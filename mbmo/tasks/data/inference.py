@@ -36,65 +36,69 @@ def with_markers(field: Field, cells: Cells, name: str) -> tuple[Field, Column]:
     column = field.column(cells, name)
     if field.missing is not None:
         return field, column
-    if column.plain is not None and name not in cells.nominal and field.kind != "category":
-        if (marker := _numeric_marker(column.plain)) is None:
+    if column.plain is not None:
+        if name in cells.nominal or field.kind == "category" or not (marker := _far_value(column.plain)):
             return field, column
         field = field.remarking(
             f"{marker} is likely to mean missing; missing = [] overrules that", missing=(marker,)
         )
     elif (
-        column.is_text
-        and field.kind in ("target", "category", "")
-        and len(column.spellings) <= MAX_CATEGORIES
+        column.is_text and field.kind in ("", "target", "category") and (values := _markers_as_values(column))
     ):
-        written = MISSING.intersection(replace(column, markers=()).spellings) - {""}
-        is_code = all(re.fullmatch("[A-Z]{2}", text) for text in column.sample)  # then NA is like EU and AS
-        is_declared = cells.is_typed and _kind_of(column) == "category"
-        if not (keep := written if is_declared else written & {"NA"} if is_code else ()):
-            return field, column
-        field = replace(field, keep=tuple(sorted({*keep, *field.keep})))
+        field = replace(field, keep=tuple(sorted(values.union(field.keep))))
     else:
         return field, column
     return field, field.column(cells, name)
 
 
-def _numeric_marker(numbers: NDArray[Any]) -> str | None:
+def _far_value(numbers: NDArray[Any]) -> str | None:
     """A repeated value such as -200 or 9999 that lies far from all others."""
-    for sign, value in ((1, np.fmin.reduce(numbers)), (-1, np.fmax.reduce(numbers))):
-        if (
-            re.fullmatch(r"-\d+" if sign > 0 else r"99+", text := spelt(value))
-            and (numbers == value).sum() > 2
-        ):
-            others = np.unique(sign * numbers[sign * numbers > sign * value])[: FEW_VALUES + 1]
-            if len(others) > FEW_VALUES and (
-                others[0] - sign * value > 5 * np.ptp(others) or value <= -9 < 0 <= others[0]
-            ):
-                return text
+    for sign, value, form in ((1, np.fmin.reduce(numbers), r"-\d+"), (-1, np.fmax.reduce(numbers), "99+")):
+        if not re.fullmatch(form, spelt(value)) or np.count_nonzero(numbers == value) < 3:
+            continue
+        gaps = np.unique(abs(numbers[sign * numbers > sign * value] - value))[: FEW_VALUES + 1]
+        if len(gaps) > FEW_VALUES and (gaps[0] > 5 * np.ptp(gaps) or (value <= -9 and gaps[0] >= -value)):
+            return spelt(value)
     return None
 
 
-def inferred(field: Field, column: Column, labels: Dataset) -> Field:
-    """The field with a kind. The labels show which columns would give the target away."""
+def _markers_as_values(column: Column) -> frozenset[str]:
+    """NA is a value among codes such as EU and AS. So is any marker in a format that has its own for missing."""
+    if not column.missing.any():
+        return frozenset()
+    written = MISSING.intersection(replace(column, markers=()).spellings) - {""}
+    if column.cells.is_typed and _written_kind(column) == "category":
+        return written
+    return written & {"NA"} if all(re.fullmatch("[A-Z]{2}", text) for text in column.sample) else frozenset()
+
+
+def inferred(field: Field, column: Column, labels: Dataset, is_alone: bool) -> Field:
+    """The field with a kind. The labels show which columns would give the target away.
+
+    Numbers that are alone beside the target are meant as its cause, however they follow it.
+    """
     if column.name in column.cells.index or INDEX_NAME.fullmatch(column.name):
         return Field("identifier", remark=INDEX)
     if column.missing.all():
         return Field("ignored", remark="empty")
-    kind = "category" if column.name in column.cells.nominal else _kind_of(column)
-    values = column.plain if kind == "number" and column.plain is not None else None
-    values = np.where(column.missing, np.nan, column.codes) if values is None else values
-    if values.min() == values.max():  # NaN is unequal, since being missing is a second value
+    field = replace(field, kind="category" if column.name in column.cells.nominal else _written_kind(column))
+    if field.kind == "number":
+        values = field.fitted(column).measured(column)[0] if column.plain is None else column.plain
+    else:
+        values = np.where(column.missing, np.nan, column.codes)
+    if values.min() == values.max() and len(column.spellings) == 1:  # being missing is a second value
         return Field("ignored", remark="one value throughout")
-    if kind in ("number", "category") and _is_copy(field, column, values, labels, kind):
+    if not (is_alone and labels.is_regression) and _is_copy(values, field.kind, labels):
         return Field("ignored", remark="a copy of the target")
-    is_named = ID_NAME.search(name := words(column.name)) or SUBJECT_NAME.fullmatch(name)
-    if kind == "number" and column.plain is not None and not (spread(values) % 1 > 0).any():
-        if not is_named:
-            return replace(field, kind="identifier" if _counts_rows(values, labels) else "number")
-    elif kind != "category":
-        return replace(field, kind=kind)
 
+    is_named = ID_NAME.search(name := words(column.name)) or SUBJECT_NAME.fullmatch(name)
+    is_whole = field.kind == "number" and column.plain is not None and not (spread(values) % 1 > 0).any()
+    if is_whole and not is_named and not is_alone and _counts_rows(values, labels):
+        return Field("identifier")
+    if field.kind != "category" and not (is_whole and is_named):
+        return field
     count, is_code = len(column.spellings), are_codes(column)
-    if count > max(FEW_VALUES, np.count_nonzero(~column.missing) / 2) or count > MAX_CATEGORIES:
+    if count > min(max(FEW_VALUES, np.count_nonzero(~column.missing) / 2), MAX_CATEGORIES):
         return replace(field, kind="identifier" if is_code or is_named else "text")
     is_prose = count > FEW_VALUES and np.mean([text.count(" ") for text in column.sample]) > 4
     return replace(field, kind="text" if is_prose or (count > MANY_VALUES and not is_code) else "category")
@@ -105,59 +109,64 @@ def are_codes(column: Column) -> bool:
     return all(map(_CODE.fullmatch, column.sample))
 
 
-def _kind_of(column: Column) -> str:
-    """The kind that the cells' spelling shows. Whatever is no measurement is a category here."""
+def _written_kind(column: Column) -> str:
+    """The kind that most of the column's different values are written as. If none is, they are categories."""
     if column.is_dated or column.is_duration:
         return "date" if column.is_dated else "duration"
     if column.plain is not None:
-        numbers = spread(column.plain[~column.missing] if column.missing.any() else column.plain).astype(
-            float
-        )
-        is_compact = len(numbers) and numbers.max() < 1e8 and not (numbers % 1).any()
-        if len(numbers) and numbers.min() > 1e7 and (is_compact or TIME_NAME.search(words(column.name))):
-            return "number" if np.isnan(dates.numbers_as_days(numbers)).any() else "date"
-        texts = column.raw.take(spread(np.arange(len(column.raw)))).to_pylist() if column.is_text else []
-        digits = "".join(f" {text}" for text in texts if text)
-        is_code = re.search(r" 0\d+( |$)", digits) or (
-            column.cells.is_typed and digits.replace(" ", "").isdecimal()
-        )
-        return "category" if is_code else "number"
+        return _kind_of_numbers(column, spread(column.plain[~column.missing]).astype(float))
     texts = [text for text in column.sample if text not in MISSING]
     units = Counter(map(unit_of, texts))
-    numbers = len(texts) - units[None] if len(units) <= FEW_VALUES and units[None] <= 2 * FEW_VALUES else 0
-    hours = np.array(list(map(dates.hours, texts)))
+    other_words = units.pop(None, 0)
+    hours, seconds = (np.array(list(map(parse, texts))) for parse in (dates.hours, dates.seconds))
+    # Many different words or units are tickets or addresses, and not untidy numbers.
+    is_tidy = len(units) <= FEW_VALUES and other_words <= 2 * FEW_VALUES
     fitting = {
         "date": sum(bool(dates.DATE.match(text)) for text in texts),
-        "time": 0 if (hours > 24).any() else np.count_nonzero(hours <= 24),
-        # With a single unit, 90 min is a number like any other.
-        "duration": np.count_nonzero(~np.isnan(list(map(dates.seconds, texts))))
-        - 0.5 * (len(units.keys() - {None}) == 1),
-        "number": numbers if column.is_text else len(texts),
+        "time": 0 if (hours > 24).any() else np.isfinite(hours).sum(),
+        "duration": np.isfinite(seconds).sum()
+        - 0.5 * (len(units) == 1),  # 90 min alone is a number with a unit
+        "number": units.total() if is_tidy else 0,
     }
     best = max(fitting, key=fitting.__getitem__)
     return best if fitting[best] > len(texts) / 2 else "category"
 
 
-def _is_copy(field: Field, column: Column, values: NDArray[Any], labels: Dataset, kind: str) -> bool:
+def _kind_of_numbers(column: Column, sample: NDArray[Any]) -> str:
+    """20240131 is a date, and so is Unix time under a telling name. 01234 is a code."""
+    if len(sample) and sample.min() > 1e7:
+        may_be_date = TIME_NAME.search(words(column.name)) or (sample.max() < 1e8 and not (sample % 1).any())
+        if may_be_date and np.isfinite(dates.numbers_as_days(sample)).all():
+            return "date"
+    if not column.is_text or (sample % 1).any():
+        return "number"
+    texts = [text.strip() for text in column.raw.take(spread(np.flatnonzero(~column.missing))).to_pylist()]
+    is_declared = column.cells.is_typed and all(map(str.isdecimal, texts))
+    return "category" if is_declared or any(re.fullmatch(r"0\d+", text) for text in texts) else "number"
+
+
+def _is_copy(values: NDArray[Any], kind: str, labels: Dataset) -> bool:
     """Whether the column matches the classes one to one, or rises or falls with a quantity without exception."""
-    if labels.is_regression and kind != "number":
+    if kind != "number" and (labels.is_regression or kind != "category"):
         return False
-    if labels.is_regression and column.plain is None:
-        values = replace(field, kind=kind).fitted(column).measured(column)[0]
+    matches = _is_monotone if labels.is_regression else _is_one_to_one
     for rows in (spread(np.arange(len(values))), slice(None)):  # a sample clears most columns
-        x, y = values[rows][known := ~np.isnan(values[rows])], labels.labels[rows][known]
-        if known.mean() <= 0.5:
-            return False
-        if labels.is_regression:
-            steps = [np.diff(sign * x[np.lexsort((sign * x, y))]) for sign in (1, -1)]
-            if not any(
-                (each >= 0).all() and np.count_nonzero(each) >= min(len(pd.unique(y)) - 1, 3)
-                for each in steps
-            ):
-                return False
-        elif not np.array_equal(pd.factorize(x)[0], pd.factorize(y.astype(object))[0]):
+        known = ~np.isnan(values[rows])
+        if known.mean() <= 0.5 or not matches(values[rows][known], labels.labels[rows][known]):
             return False
     return True
+
+
+def _is_monotone(x: NDArray[Any], y: NDArray[Any]) -> bool:
+    """It takes three steps, since one rare flag may be on the highest label by chance."""
+    steps = (np.diff(each[np.lexsort((each, y))]) for each in (x, -x))
+    return any(
+        (each >= 0).all() and np.count_nonzero(each) >= min(len(pd.unique(y)) - 1, 3) for each in steps
+    )
+
+
+def _is_one_to_one(x: NDArray[Any], y: NDArray[Any]) -> bool:
+    return np.array_equal(pd.factorize(x)[0], pd.factorize(y.astype(object))[0])
 
 
 def _counts_rows(values: NDArray[Any], labels: Dataset) -> bool:

@@ -19,7 +19,8 @@ from mbmo.tasks.data.fields import FEATURE_KINDS, Field
 from mbmo.tasks.data.formats import read_file
 from mbmo.tasks.data.header import Hints
 from mbmo.tasks.data.libsvm import read_libsvm, with_matrix
-from mbmo.tasks.data.table import Table, default_target, table_dataset
+from mbmo.tasks.data.schema import Schema
+from mbmo.tasks.data.table import default_target, table_dataset, with_features
 from mbmo.tasks.data.targets import as_whole, check_test_labels, labels_of
 
 
@@ -44,11 +45,8 @@ def read_dataset(
     """
     declared = Declarations.of(schema or {})
     targets = [name for name, field in declared.columns.items() if field.kind == "target"]
-    target, task, encoding = (
-        target or next(iter(targets), None),
-        task or declared.task,
-        encoding or declared.encoding,
-    )
+    target = target or next(iter(targets), None)
+    task, encoding = task or declared.task, encoding or declared.encoding
     content = read_file(path, Hints(target, encoding=encoding, is_earlier=bool(release)))
     if isinstance(content, Cells):
         if target is None:
@@ -104,14 +102,14 @@ def _with_options(
     for kind in ("target", "weight"):
         names = tuple(name for name, field in fields.items() if field.kind == kind)
         require(len(names) <= 1, f"the kind {kind!r}", "given to one column only", names)
-    groups, time = groups or declared.groups, time or declared.time  # type: ignore[assignment]
-    groups, time = (
-        groups and cells.find(groups, "for --groups"),
-        time and cells.find(time, "for --split-by-time"),
+    if grouping := groups or declared.groups:
+        declared = replace(declared, groups=cells.find(grouping, "for --groups"))
+    if timing := time or declared.time:
+        declared = replace(declared, time=cells.find(timing, "for --split-by-time"))
+    require(
+        target not in (declared.groups, declared.time), "the groups and the time", "other columns", target
     )
-    require(target not in (groups, time), "the groups and the time", "other columns than the target", target)
-    task = declared.task or ("classification" if is_nominal else None)
-    return replace(declared, columns=fields, task=task, groups=groups, time=time)
+    return replace(declared, columns=fields, task=declared.task or ("classification" if is_nominal else None))
 
 
 def memory_dataset(
@@ -139,18 +137,17 @@ def memory_dataset(
     fields = {
         cells.find(str(name), "for categories", by_place=False): Field("category") for name in categories
     }
-    if not hasattr(
-        X, "columns"
-    ):  # a program has put an array together, so all its numbers are meant as they are
-        numeric = [name for name in cells.columns if not Column(cells, name).is_text]
-        for name in numeric:
-            Column(cells, name).numbers()  # which refuses infinity, as scikit-learn does
-        fields = dict.fromkeys(numeric, Field("number", missing=())) | fields
-    dataset = Table(cells, Declarations(fields), dataset).split()
-    unused = dataset.layout.fields.items()  # type: ignore[union-attr]
-    notes = [
-        f"left out ({f.remark or f.kind}): {name!r}" for name, f in unused if f.kind not in FEATURE_KINDS
-    ]
+    # A program has put an array together, so all its numbers are meant as they are.
+    for name in [] if hasattr(X, "columns") else cells.columns:
+        if not (column := Column(cells, name)).is_text:
+            column.numbers()  # which refuses infinity, as scikit-learn does
+            fields.setdefault(name, Field("number", missing=()))
+    dataset = with_features(
+        dataset, cells, Declarations(fields, groups=None if hasattr(X, "columns") else False)
+    )
+    assert isinstance(dataset.layout, Schema)
+    unused = {name: field for name, field in dataset.layout.fields.items() if field.kind not in FEATURE_KINDS}
+    notes = [f"left out ({field.remark or field.kind}): {name!r}" for name, field in unused.items()]
     return replace(dataset, notes=(*dataset.notes, *notes))
 
 

@@ -1,6 +1,7 @@
 """Subjects and times, which make rows depend on each other, so that a random split would flatter a model."""
 
 import re
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,14 @@ from scipy.stats import rankdata
 
 from mbmo.arrays import Array, Indices
 from mbmo.tasks.data.columns import Column, spread
-from mbmo.tasks.data.dataset import Dataset
-from mbmo.tasks.data.inference import FEW_VALUES, ID_NAME, SUBJECT_NAME, are_codes
+from mbmo.tasks.data.dataset import Dataset, first_few
+from mbmo.tasks.data.inference import FEW_VALUES, ID_NAME, SUBJECT_NAME, TIME_NAME, are_codes
+from mbmo.tasks.data.schema import Schema
 from mbmo.tasks.data.spelling import words
 
 MAX_PAIRS = 4000
-MIN_CORRELATION = 0.1  # of neighbours' errors. Below it, a random split hides at most about 5% of the RMSE
+MAX_TIMES = 3  # columns that are tried as the time
+MIN_CORRELATION = 0.15  # of neighbours' errors. Below it, a random split hides at most about 8% of the RMSE
 _BIRTH = re.compile(
     r"birth|\bborn\b|\bdob\b"
 )  # such a date is an age, and says nothing about when a row arose
@@ -24,6 +27,17 @@ _BIRTH = re.compile(
 def group_numbers(column: Column) -> Indices:
     """A row that names no group is a group of its own."""
     return np.where(column.missing, len(column.spellings) + np.arange(len(column.codes)), column.codes)
+
+
+def as_times(values: Any) -> Array:
+    """A row without a time counts as early, so that it is trained on."""
+    return np.nan_to_num(np.asarray(values, dtype=float), nan=-np.inf)
+
+
+def possible_subjects(schema: Schema) -> list[str]:
+    """A subject that the user has dropped still makes its rows alike. What mbmo has ignored has a remark."""
+    unused = [name for name in schema.named("identifier", "ignored") if not schema.fields[name].remark]
+    return [*unused, *schema.named("category", "text", "number")]
 
 
 def is_named_subject(column: Column) -> bool:
@@ -72,13 +86,40 @@ def _neighbours(keys: NDArray[Any]) -> Indices:
     return np.column_stack([order[:-1], order[1:]])
 
 
-def can_split(name: str, times: Array, dataset: Dataset) -> bool:
+def time_of(dataset: Dataset, schema: Schema, test: Path | None) -> tuple[str | None, str]:
+    """The column by which later rows must be the test, if any, and the reason. A test file sets the example."""
+    X = dataset.features
+    counters = [
+        name for name in schema.named("number") if TIME_NAME.search(words(name)) and _is_even(X[name])
+    ]
+    names = [name for name in schema.named("date") + counters if not _BIRTH.search(words(name))]
+    if not names:
+        return None, "since no column is a subject or a time"
+    tested = schema.held_out(test, dataset).features if test else None
+    for name in sorted(names, key=lambda name: -X[name].nunique())[:MAX_TIMES]:
+        if not _can_split(times := as_times(X[name]), dataset):
+            continue
+        if tested is not None and tested[name].median() > times.max():
+            return name, "since the test file's rows are later"
+        if tested is None and (shared := shared_error(times, dataset)) > MIN_CORRELATION:
+            return name, f"since neighbours in time share their errors (correlation {shared:.2f})"
+    finding = "the test file's rows are not later" if test else "no errors are shared over time"
+    return None, f"since {finding} ({first_few(map(repr, names))})"
+
+
+def _is_even(numbers: Any) -> bool:
+    """Whether the numbers are evenly spaced, as days or years are if each has a row."""
+    steps = np.unique(np.diff(np.sort(numbers)))
+    return len(steps) == 1 and steps[0] > 0
+
+
+def _can_split(times: Array, dataset: Dataset) -> bool:
     """Whether early, middle and late rows can be told apart, with every group on one side."""
     if dataset.groups is not None:
         times = pd.Series(times).groupby(dataset.groups).transform("min").to_numpy()
     marks = np.quantile(times, [0.5, 0.7, 0.85], method="lower")
     is_learnable = len(np.unique(dataset.labels[times <= marks[0]])) > 1
-    return is_learnable and -np.inf < marks[0] < marks[1] < marks[2] and not _BIRTH.search(words(name))
+    return is_learnable and -np.inf < marks[0] < marks[1] < marks[2]
 
 
 def shared_error(times: Array, dataset: Dataset) -> float:

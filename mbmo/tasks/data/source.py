@@ -39,12 +39,8 @@ def as_utf8(path: Path, content: bytes, encoding: str | None = None, is_earlier:
     telling = 1000 if content.isascii() else len(content)  # the only accent may be in the last row
     found = chardet.detect(content, max_bytes=telling, include_encodings=ENCODINGS)["encoding"]
     found = found or encoding or "utf-8"
-    # As Windows-1252, every accent of a damaged UTF-8 file would be garbled.
-    if not found.lower().startswith("utf") and not (content.isascii() or is_earlier):
-        accents = len(content.decode(errors="ignore")) - len(content.decode("ascii", "ignore"))
-        found = encoding or (
-            "utf-8" if 5 * accents > content.decode(errors="replace").count("\ufffd") else found
-        )
+    if not found.lower().startswith("utf") and not (is_earlier or content.isascii()):
+        found = encoding or ("utf-8" if _is_mostly_utf8(content) else found)
     try:
         text = content.decode(found, "replace" if encoding else "strict").encode()
     except LookupError:
@@ -61,6 +57,12 @@ def as_utf8(path: Path, content: bytes, encoding: str | None = None, is_earlier:
     if len(text) > MAX_LINE and max(map(len, io.BytesIO(text))) > MAX_LINE:
         raise InputError(f"{path} has a line over the limit of {MAX_LINE:,} bytes")
     return text
+
+
+def _is_mostly_utf8(content: bytes) -> bool:
+    """Such a file is damaged, and as Windows-1252 all its accents would be garbled. Chance makes few valid."""
+    valid = len(content.decode(errors="ignore")) - len(content.decode("ascii", "ignore"))
+    return 5 * valid > content.decode(errors="replace").count("\ufffd")
 
 
 def lines_of(content: bytes) -> io.TextIOWrapper:

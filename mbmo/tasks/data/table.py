@@ -1,7 +1,7 @@
 """From a table's cells to its schema, and to features, labels, groups and times."""
 
-from dataclasses import replace
-from itertools import chain
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,16 +12,14 @@ from mbmo.errors import InputError
 from mbmo.tasks.data import dates, related
 from mbmo.tasks.data.arff import WEIGHTS
 from mbmo.tasks.data.cells import Cells
-from mbmo.tasks.data.columns import Column, spread
+from mbmo.tasks.data.columns import Column
 from mbmo.tasks.data.dataset import SAMPLE_ROWS, Dataset, first_few
 from mbmo.tasks.data.declarations import Declarations
-from mbmo.tasks.data.fields import FEATURE_KINDS, INDEX, Field
-from mbmo.tasks.data.inference import TIME_NAME, inferred, with_markers
+from mbmo.tasks.data.fields import FEATURE_KINDS, Field
+from mbmo.tasks.data.inference import inferred, with_markers
 from mbmo.tasks.data.schema import Schema, as_frame, weights_of
 from mbmo.tasks.data.spelling import words
 from mbmo.tasks.data.targets import labels_of, with_labels
-
-MAX_TIMES = 3  # columns that are tried as the time
 
 
 def default_target(cells: Cells) -> str:
@@ -36,176 +34,120 @@ def default_target(cells: Cells) -> str:
     )
 
 
-def table_dataset(cells: Cells, declared: Declarations, test: Any = None) -> Dataset:
-    """The declarations have the table's own names, and one target. `test` is the path of a test file."""
+def table_dataset(cells: Cells, declared: Declarations, test: Path | None) -> Dataset:
+    """The declarations have the table's own names, and one target."""
     (target,) = (name for name, field in declared.columns.items() if field.kind == "target")
     field, column = with_markers(declared.columns[target], cells, target)
     column = with_labels(column)
-    dataset = labels_of(column, declared.task, target in cells.nominal)
+    labels = labels_of(column, declared.task, target in cells.nominal)
+    labels = replace(labels, notes=labels.notes + column.cells.notes)
     declared = replace(declared, columns=declared.columns | {target: field})
-    return Table(column.cells, declared, replace(dataset, notes=dataset.notes + column.cells.notes)).split(
-        test
+    return with_features(labels, column.cells, declared, test)
+
+
+def with_features(labels: Dataset, cells: Cells, declared: Declarations, test: Path | None = None) -> Dataset:
+    """Infers the kinds, the groups and the time that are not declared, and converts the columns."""
+    fields, columns = _fields(labels, cells, declared)
+    schema = Schema(cells.path.name, fields, cells.has_header, encoding=declared.encoding)
+    groups = declared.groups or next(iter(schema.named("group")), None)
+    schema = replace(schema, groups=groups, time=declared.time or None)
+    features = {name: fields[name].features(columns[name]) for name in schema.named(*FEATURE_KINDS)}
+    table, why_groups, why_time = Table(labels, columns, features), "as declared", "as declared"
+
+    is_open = not groups and declared.groups is None and labels.groups is None
+    candidates = [columns[name] for name in related.possible_subjects(schema)] if is_open else []
+    if subjects := list(filter(related.is_named_subject, candidates)):
+        schema, why_groups = _grouped(schema, subjects, declared), "since its name is that of a subject"
+    if declared.time is None:
+        time, why_time = related.time_of(table.dataset(schema), schema, test)
+        schema = replace(schema, time=time)
+    if candidates and not (schema.groups or schema.time):
+        dataset = table.dataset(schema)
+        if subjects := [column for column in candidates if related.acts_as_subject(column, dataset)]:
+            schema, why_groups = _grouped(schema, subjects, declared), "since they resemble each other"
+
+    reasons = [f"the latest rows by {schema.time!r} validate and test, {why_time}"] if schema.time else []
+    reasons += [f"rows of one {schema.groups!r} stay together, {why_groups}"] if schema.groups else []
+    return replace(table.dataset(schema), why_split="; ".join(reasons) or f"at random, {why_time}")
+
+
+def _fields(
+    labels: Dataset, cells: Cells, declared: Declarations
+) -> tuple[dict[str, Field], dict[str, Column]]:
+    fields, columns = {}, {}
+    is_alone = sum(declared.columns.get(name, Field()).kind != "target" for name in cells.columns) == 1
+    for name in cells.columns:
+        field = declared.columns.get(name, Field())
+        is_used = field.kind in ("", *FEATURE_KINDS)
+        field, columns[name] = (
+            with_markers(field, cells, name) if is_used else (field, field.column(cells, name))
+        )
+        fields[name] = field if field.kind else inferred(field, columns[name], labels, is_alone)
+    written = [name for name, field in fields.items() if field.kind == "date" and columns[name].is_text]
+    day_first = dates.shown_order(text for name in written for text in columns[name].spellings)
+    fields |= {
+        name: replace(fields[name], day_first=day_first) for name in written if fields[name].day_first is None
+    }
+    used = {
+        name: field.fitted(columns[name]) for name, field in fields.items() if field.kind in FEATURE_KINDS
+    }
+    return fields | used, columns
+
+
+def _grouped(schema: Schema, subjects: list[Column], declared: Declarations) -> Schema:
+    """Groups by the subject with the fewest values, such as the household and not its members."""
+    names, fields = (
+        [each.name for each in sorted(subjects, key=lambda each: len(each.spellings))],
+        dict(schema.fields),
     )
+    for name in names:
+        # No model can recognise a new subject, but the words of its name may tell something.
+        is_wording = fields[name].kind == "text" and not fields[name].categories
+        if not (is_wording or declared.columns.get(name, Field()).kind):
+            fields[name] = Field("group" if name == names[0] else "identifier")
+    return replace(schema, fields=fields, groups=names[0])
 
 
+@dataclass(frozen=True)
 class Table:
-    """Infers what is not declared. `dataset` starts with the labels, and then has the features too."""
+    """A training file's labels and columns, and the features of each column that may be used."""
 
-    def __init__(self, cells: Cells, declared: Declarations, labels: Dataset) -> None:
-        self.cells, self.declared, self.labels = cells, declared, labels
-        self.fields: dict[str, Field] = {}
-        self.columns: dict[str, Column] = {}
-        for name in cells.columns:
-            field = declared.columns.get(name, Field())
-            if field.kind in ("", *FEATURE_KINDS):
-                field, self.columns[name] = with_markers(field, cells, name)
-            self.fields[name] = field if field.kind else inferred(field, self.columns[name], labels)
-        if not self._named(
-            *FEATURE_KINDS
-        ):  # as the only column, a counter or a steady cause is meant as a feature
-            lone = [
-                name
-                for name, column in self.columns.items()
-                if column.plain is not None and len(column.sample) > 1
-            ]
-            self.fields |= {name: Field("number") for name in lone[:1] if len(cells.columns) <= 2}
-        order = dates.shown_order(
-            chain(
-                *(self.columns[name].spellings for name in self._named("date") if self.columns[name].is_text)
-            )
-        )
-        self.features: dict[str, dict[str, Any]] = {}
-        for name in self._named(*FEATURE_KINDS):
-            field, column = self.fields[name], self.columns[name]
-            if field.kind == "date" and field.day_first is None and column.is_text:
-                field = replace(field, day_first=order)
-            self.fields[name] = field.fitted(column)
-            self.features[name] = self.fields[name].features(column)
-        self.groups = declared.groups or next(iter(self._named("group")), None)
-        self.time = declared.time or None
+    labels: Dataset
+    columns: dict[str, Column]
+    features: dict[str, dict[str, Any]]
 
-    def split(self, test: Any = None) -> Dataset:
-        """The data set, with the groups and the time that an honest split needs."""
-        why_groups = why_time = "as declared"
-        may_group = self.groups is None and self.declared.groups is None and self.labels.groups is None
-        undeclared = [
-            column
-            for name, column in self.columns.items()
-            if not self.declared.columns.get(name, Field()).kind
-            and self.fields[name].kind in ("identifier", "category", "text", "number")
-            and self.fields[name].remark != INDEX
-        ]
-        if may_group and self._group_by([each for each in undeclared if related.is_named_subject(each)]):
-            why_groups = "since its name is that of a subject"
-        if self.declared.time is None:
-            why_time = self._choose_time(test)
-        if may_group and not (self.groups or self.time):
-            dataset = self._dataset()
-            if self._group_by([each for each in undeclared if related.acts_as_subject(each, dataset)]):
-                why_groups = "since rows of one value resemble each other"
-        reasons = [f"the latest rows by {self.time!r} validate and test, {why_time}"] if self.time else []
-        reasons += [f"rows of one {self.groups!r} stay together, {why_groups}"] if self.groups else []
-        dataset = self._dataset()
-        assert isinstance(dataset.layout, Schema)
-        why_split = "; ".join(reasons) or f"at random, {why_time}"
-        counts = {name: np.count_nonzero(self.columns[name].missing) for name in self.features}
-        if gaps := first_few(f"{name!r} ({count:,})" for name, count in counts.items() if count):
-            dataset = replace(dataset, notes=(*dataset.notes, f"missing values: {gaps}"))
-        return replace(dataset, why_split=why_split, columns=dataset.layout.table(), sample=self._sample())
-
-    def _group_by(self, subjects: list[Column]) -> bool:
-        """Takes the subject with the fewest values, such as the household and not its members."""
-        for column in sorted(subjects, key=lambda column: len(column.spellings)):
-            # No model can recognise a new subject, but the words of its name may tell something.
-            if self.fields[column.name].kind != "text" or self.fields[column.name].categories:
-                self.fields[column.name] = Field("identifier" if self.groups else "group")
-                self.features.pop(column.name, None)
-            self.groups = self.groups or column.name
-        return bool(subjects)
-
-    def _choose_time(self, test: Any) -> str:
-        """Sets the time if there is one, and returns the reason."""
-        candidates = [
-            name for name in self.features if self.fields[name].kind == "date" or self._is_counter(name)
-        ]
-        candidates.sort(key=lambda name: -len(pd.unique(spread(self.features[name][name], 10**4))))
-        if not candidates:
-            return "since no column is a subject or a time"
-        dataset = self._dataset()
-        assert dataset.layout
-        tested = test and dataset.layout.held_out(test, dataset).features
-        for name in candidates[:MAX_TIMES]:
-            if not related.can_split(name, times := self._times(name), dataset):
-                continue
-            if test and tested[name].median() > times.max():
-                self.time = name
-                return "since the test file's rows are later"
-            if not test and (shared := related.shared_error(times, dataset)) > related.MIN_CORRELATION:
-                self.time = name
-                return f"since neighbours in time share their errors (correlation {shared:.2f})"
-        finding = "the test file's rows are not later" if test else "no errors are shared over time"
-        return f"since {finding} ({first_few(map(repr, candidates))})"
-
-    def _is_counter(self, name: str) -> bool:
-        """Whether the column counts days or years, with a row for each."""
-        is_named = self.fields[name].kind == "number" and TIME_NAME.search(words(name))
-        return bool(
-            is_named
-            and len(steps := np.unique(np.diff(np.sort(self.features[name][name])))) == 1
-            and steps[0] > 0
-        )
-
-    def _times(self, name: str) -> Array:
-        """A row without a time counts as early, so that it is trained on."""
-        if name in self.features and self.fields[name].kind in ("date", "number"):
-            return np.nan_to_num(self.features[name][name].astype(float), nan=-np.inf)
-        column = self.fields[name].column(self.cells, name)
-        field = Field("number" if column.plain is not None else "date").fitted(column)
-        times = field.measured(column)[0].astype(float)
-        column.refuse(np.isnan(times) & ~column.missing, "is neither a date nor a number, as a time must be")
-        return np.nan_to_num(times, nan=-np.inf)
-
-    def _dataset(self) -> Dataset:
-        cells = self.cells
-        schema = Schema(
-            cells.path.name,
-            dict(self.fields),
-            cells.has_header,
-            self.groups,
-            self.time,
-            self.declared.encoding,
-        )
-        if not self.features:
+    def dataset(self, schema: Schema) -> Dataset:
+        columns, labels = self.columns, self.labels
+        if not (used := schema.named(*FEATURE_KINDS)):
             found = "; ".join(" ".join(row.split()) for row in schema.table())
-            raise InputError(f"{cells.path} has no column to learn from: {found}")
-        values = {feature: each for features in self.features.values() for feature, each in features.items()}
-        weights = [weights_of(Column(cells, name)) for name in self._named("weight")]
+            raise InputError(f"{schema.source} has no column to learn from: {found}")
+        values = {feature: each for name in used for feature, each in self.features[name].items()}
+        counts = {name: np.count_nonzero(columns[name].missing) for name in used}
+        gaps = first_few(f"{name!r} ({count:,})" for name, count in counts.items() if count)
         return replace(
-            self.labels,
+            labels,
             features=as_frame(values),
             layout=schema,
-            groups=related.group_numbers(Column(cells, self.groups)) if self.groups else self.labels.groups,
-            times=self._times(self.time) if self.time else None,
-            weights=weights[0] if weights else self.labels.weights,
-            sources={
-                feature: name
-                for name, features in self.features.items()
-                for feature in features
-                if feature != name
-            },
+            columns=schema.table(),
+            notes=(*labels.notes, f"missing values: {gaps}") if gaps else labels.notes,
+            groups=related.group_numbers(columns[schema.groups]) if schema.groups else labels.groups,
+            times=self._times(schema.time, schema.fields[schema.time]) if schema.time else None,
+            weights=next((weights_of(columns[name]) for name in schema.named("weight")), None),
+            sources={feature: name for name in used for feature in self.features[name] if feature != name},
+            sample=pd.DataFrame({name: self._first_cells(name, schema.fields[name]) for name in used}),
             as_read={name: each for name, each in values.items() if each.dtype == np.float32},
         )
 
-    def _sample(self) -> pd.DataFrame:
-        """The first rows, as pandas would read them."""
-        rows = {
-            name: self.cells.columns[name][:SAMPLE_ROWS].to_numpy(zero_copy_only=False)
-            for name in self.features
-        }
-        plain = {name: self.columns[name].plain for name in self._named("number")}
-        return pd.DataFrame(
-            rows | {name: each[:SAMPLE_ROWS] for name, each in plain.items() if each is not None}
-        )
+    def _times(self, name: str, field: Field) -> Array:
+        if field.kind in ("date", "number"):
+            return related.as_times(self.features[name][name])
+        column = self.columns[name]
+        times, _ = Field("date" if column.plain is None else "number").fitted(column).measured(column)
+        column.refuse(np.isnan(times) & ~column.missing, "is neither a date nor a number, as a time must be")
+        return related.as_times(times)
 
-    def _named(self, *kinds: str) -> list[str]:
-        return [name for name, field in self.fields.items() if field.kind in kinds]
+    def _first_cells(self, name: str, field: Field) -> Any:
+        """The first cells of a column, as pandas would read them."""
+        column = self.columns[name]
+        is_plain = field.kind == "number" and column.plain is not None
+        return np.asarray((column.plain if is_plain else column.raw)[:SAMPLE_ROWS])  # type: ignore[index]

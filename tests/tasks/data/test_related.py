@@ -77,3 +77,18 @@ def test_validation_follows_a_test_file(tmp_path, rng, is_later):
     table[:1000].to_csv(tmp_path / "data", index=False)
     table[1000:].to_csv(tmp_path / "test", index=False)
     assert (read_dataset(tmp_path / "data", tmp_path / "test", target="y").times is not None) == is_later
+
+
+def test_a_subject_that_is_dropped_still_keeps_its_rows_together(tmp_path, rng):
+    table = pd.DataFrame({"patient_id": np.arange(N) // 15, "x": rng.random(N), "y": rng.random(N)})
+    table.to_csv(tmp_path / "data", index=False)
+    assert len(set(read_dataset(tmp_path / "data", target="y", drop=("patient_id",)).groups)) == 100
+
+
+@pytest.mark.parametrize("name", ["temperature", "year"])
+def test_an_evenly_spaced_cause_is_a_feature(rng, name):
+    x = np.arange(200)
+    assert (
+        schema_of(4 * x + rng.normal(0, 3, 200), **{name: x}, z=rng.random(200)).fields[name].kind == "number"
+    )
+    assert schema_of(4.5 * x, **{name: x}).fields[name].kind == "number"

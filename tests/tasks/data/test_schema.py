@@ -138,3 +138,10 @@ def test_weights_are_no_feature_and_count_in_the_checksum(table, rows):
     dataset = read_dataset(table(rows), table(rows, "test.csv"), target="bought", weights="AGE")
     assert "age" not in dataset.features and dataset.weights[1] == dataset.test.weights[1] == 27
     assert dataset.checksum() != read_dataset(table(rows), target="bought", drop=("age",)).checksum()
+
+
+def test_new_words_are_expected_among_untidy_numbers_but_new_units_are_not(write):
+    schema = read_dataset(write(column(["1.5", "2", "7", "unknown"])), target="y").layout
+    assert schema.read(write(column(["1", "2", "ask us"])))["x"].isna().sum() == 10
+    with pytest.raises(InputError, match="'3 kg' is not a number"):
+        schema.read(write(column(["1", "2", "3 kg"])))

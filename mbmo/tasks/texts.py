@@ -11,7 +11,7 @@ from sklearn.utils.extmath import randomized_svd
 
 MAX_LETTERS = 2000  # of a text, after which the rest is ignored
 MAX_TERMS = 20_000
-TOPICS = 30
+NAME_TOPICS, SENTENCE_TOPICS = 15, 30
 SENTENCE_WORDS = 8
 
 
@@ -39,7 +39,9 @@ class TextEncoder(TransformerMixin, BaseEstimator):
         except ValueError:  # no term comes twice
             self.terms_, weights = None, sparse.csr_matrix((len(texts), 1))
         if self.is_dense:
-            count = min(TOPICS, len(texts) // 10 + 1, weights.shape[1])
+            count = min(
+                SENTENCE_TOPICS if has_sentences else NAME_TOPICS, len(texts) // 10 + 1, weights.shape[1]
+            )
             self.topics_ = randomized_svd(weights, count, n_iter=2, random_state=0)[2].T.astype(np.float32)
         return self._encoded(weights, texts)[codes]
 

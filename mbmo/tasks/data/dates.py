@@ -16,6 +16,7 @@ DATE = re.compile(
     r"|(?i:([a-z]{3,9},? )?(\d\d?(st|nd|rd|th)?[- /]?)?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
     r"\.?[- /]?\d\d?(st|nd|rd|th|,|\d\d|\b))"  # 31 Jan 2024, 31JAN24, Wed, Jan 31, 2024
 )
+EXCEL_1970 = 25_569  # a spreadsheet's number for the first day of 1970
 YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d\d(?:\d\d)?)")
 _TIME = re.compile(
     r"(?i)(\d\d?)(?:[:h](\d\d)(?:[:.](\d\d(?:\.\d+)?))?|(?:\.(\d\d))?(?= ?[ap]\.?m)) ?([ap]\.?m)?(?![a-y\d])"
@@ -75,9 +76,11 @@ def in_days(moments: Any) -> Array:
 
 
 def numbers_as_days(numbers: Array) -> Array:
-    """Days since 1970 from 20240131, or from Unix time in seconds or milliseconds. Other numbers give NaN."""
+    """Days since 1970 from 20240131, Unix time in seconds or milliseconds, or a spreadsheet's days. Else NaN."""
     days = np.where(numbers > 1e11, numbers / 86_400e3, numbers / 86_400)
     days[(numbers < 1e8) | (days > 47_482)] = np.nan  # from 1973 to 2100
+    serial = (numbers >= EXCEL_1970) & (numbers < EXCEL_1970 + 47_482)
+    days[serial] = numbers[serial] - EXCEL_1970
     compact = (numbers > 1900_0000) & (numbers < 2100_0000)
     days[compact] = in_days(
         pd.to_datetime(numbers[compact].astype(int).astype(str), format="%Y%m%d", errors="coerce")

@@ -1,6 +1,7 @@
 """What a schema says of one column, and the features that it makes of the column's cells."""
 
 import logging
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -135,7 +136,8 @@ class Field:
             return {name: self._categorical(column, is_checked)}
         if self.kind == "text":
             repeated = {f"{name} (category)": self._categorical(column, False)} if self.categories else {}
-            return {name: pd.Series(column.spellings[column.codes], dtype=object), **repeated}
+            texts = np.array([unicodedata.normalize("NFKC", text) for text in column.spellings], dtype=object)
+            return {name: pd.Series(texts[column.codes], dtype=object), **repeated}
         values, words = self.measured(column)
         features: dict[str, Any] = {name: values}
         if self.cycles:

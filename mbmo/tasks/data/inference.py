@@ -53,7 +53,8 @@ def with_markers(field: Field, cells: Cells, name: str) -> tuple[Field, Column]:
 
 def _far_value(numbers: NDArray[Any]) -> str | None:
     """A repeated value such as -200 or 9999 that lies far from all others."""
-    for sign, value, form in ((1, np.fmin.reduce(numbers), r"-\d+"), (-1, np.fmax.reduce(numbers), "99+")):
+    lowest, highest = (end.reduce(numbers, initial=np.nan) for end in (np.fmin, np.fmax))
+    for sign, value, form in ((1, lowest, r"-\d+"), (-1, highest, "99+")):
         if not re.fullmatch(form, spelt(value)) or np.count_nonzero(numbers == value) < 3:
             continue
         gaps = np.unique(abs(numbers[sign * numbers > sign * value] - value))[: FEW_VALUES + 1]
@@ -133,10 +134,10 @@ def _written_kind(column: Column) -> str:
 
 
 def _kind_of_numbers(column: Column, sample: NDArray[Any]) -> str:
-    """20240131 is a date, and so is Unix time under a telling name. 01234 is a code."""
-    if len(sample) and sample.min() > 1e7:
-        may_be_date = TIME_NAME.search(words(column.name)) or (sample.max() < 1e8 and not (sample % 1).any())
-        if may_be_date and np.isfinite(dates.numbers_as_days(sample)).all():
+    """20240131 is a date, and so is Unix time or a spreadsheet's day under a telling name. 01234 is a code."""
+    if len(sample) and sample.min() >= dates.EXCEL_1970 and np.isfinite(dates.numbers_as_days(sample)).all():
+        name, is_compact = words(column.name), 1e7 < sample.min() < 1e8 and not (sample % 1).any()
+        if is_compact or re.search(r"\b(date|day)$", name) or (sample.min() > 1e8 and TIME_NAME.search(name)):
             return "date"
     if not column.is_text or (sample % 1).any():
         return "number"

@@ -38,6 +38,11 @@ def test_dates_are_days_since_1970(write, form):
     assert dataset.features["day (month)"].astype(int).tolist() == [date.month for date in DATES]
 
 
+def test_a_spreadsheets_numbers_are_dates_under_a_telling_name(write):
+    serials = [(date - datetime(1899, 12, 30)).days for date in DATES]
+    assert read_dataset(write(dated(serials)), target="y").features["day"].tolist() == list(DAYS)
+
+
 def test_the_training_file_tells_day_and_month_apart_for_other_files(write):
     layout = read_dataset(write(dated(f"{d.month}/{d.day}/{d.year}" for d in DATES)), target="y").layout
     assert layout.read(write(dated(["1/2/1970"])))["day"].tolist() == [1]

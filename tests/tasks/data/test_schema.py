@@ -42,7 +42,7 @@ def test_untidy_numbers_are_numbers_and_a_category(write, cells, numbers, words)
         (["12.5 kg", "3 kg", "7 kg"], ["12500 g"], "line 2, column 'x': '12500 g' is not a number in 'kg'"),
         (["12%", "50%", "7%"], ["0.12"], "column 'x': '0.12' is not a number in '%'"),
         (["0.12", "0.5", "0.07"], ["12%"], "column 'x': '12%' is not a number without a unit"),
-        (["2024-01-31", "2024-02-01", "2024-02-02"], ["45322"], "column 'x': '45322' is not a date"),
+        (["2024-01-31", "2024-02-01", "2024-02-02"], ["322"], "column 'x': '322' is not a date"),
         (["2024-01-31", "2024-02-01", "2024-02-02"], ["01/02/2024"], "may start with the day or the month"),
         (["22:45", "07:10", "12:00"], ["0.9479"], "column 'x': '0.9479' is not a time"),
         (["male", "female", "male"], ["M", "F"], "column 'x': 'M' is none of the training file's categories"),

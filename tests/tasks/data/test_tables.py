@@ -336,5 +336,7 @@ def test_limits(table, rows, monkeypatch, module, limit):
 def test_repeated_names_and_prose_are_refused(table, write, rows):
     with pytest.raises(InputError, match="several columns named 'age'"):
         read_dataset(table(with_column(rows, "age", range(30))), target="bought")
+    with pytest.raises(InputError, match="no rows with a label"):
+        read_dataset(table(rows[:1]), target="bought")
     with pytest.raises(InputError, match="neither a LIBSVM file"):
         read_dataset(write(["one", "two", "three"]))

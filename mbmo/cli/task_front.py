@@ -94,8 +94,10 @@ def print_model(trained: Trained) -> None:
 
 def print_importances(rises: dict[str, Score], metric: Metric) -> None:
     print(f"\nHow much worse the test {metric.label} gets if a column is shuffled")
-    spec = ".3g" if metric.spec.endswith("g") else metric.spec
-    rows = [[name, f"{rise.value:{spec}}", f"{rise.standard_error:{spec}}"] for name, rise in rises.items()]
+    rows = [
+        [name, _rounded(rise.value, 3, metric), _rounded(rise.standard_error, 2, metric)]
+        for name, rise in rises.items()
+    ]
     print_table(["column", "worse by", "±"], rows[:MAX_COLUMNS], text_columns=["column"])
     if len(rows) > MAX_COLUMNS:
         print(f"--json lists all {len(rows):,} columns.")
@@ -167,15 +169,19 @@ def _holds_up(trial: Trial, metric: Metric, baseline: Score, test_baseline: Scor
     )
 
 
+def _rounded(value: float, digits: int, metric: Metric) -> str:
+    """In the metric's format, and with so many digits if that counts digits: 1300, where .2g gives 1.3e+03."""
+    return format(float(f"{value:.{digits}g}") if metric.spec.endswith("g") else value, metric.spec)
+
+
 def _row(trial: Trial, task: "Task") -> list[str]:
     metric, cost, params = task.metric, task.cost, dict(trial.params)
     solver, share = params.pop("solver"), params.pop("share", 1)
     noise, test = trial.standard_error(metric.name) or 0, extras_of(trial, metric.name).get(metric.test_name)
-    noise = float(f"{noise:.2g}") if metric.spec.endswith("g") else noise  # 1300, where .2g gives 1.3e+03
     cost_value, cost_error = trial.values[cost.name], trial.standard_error(cost.name)
     return [
         str(trial.number),
-        f"{trial.values[metric.name]:{metric.spec}} ±{noise:{metric.spec}}".rstrip("%"),
+        f"{trial.values[metric.name]:{metric.spec}} ±{_rounded(noise, 2, metric)}".rstrip("%"),
         "" if test is None else f"{test:{metric.spec}}",
         f"{cost_value:{cost.spec}} " + (f"±{cost_error / cost_value:.0%}" if cost_error else "").ljust(4),
         solver,

@@ -47,6 +47,7 @@ class Deadline:
     def affordable(self, study: Results) -> tuple[Trial, int, str | None]:
         """Return the trial and the rows that there is time for, and a remark if that is less than was wanted."""
         task, chosen = self._task, self._pick(study)
+        task.encoded(chosen.params)  # fitting its encoder is in no trial's time, and may take long for text
         wanted = self._wanted_rows(chosen)
         if self._fits(chosen, wanted):
             return chosen, wanted, None

@@ -11,6 +11,7 @@ from sklearn.pipeline import Pipeline
 from mbmo.space import Params
 from mbmo.tasks.costs import PREDICTED_ROWS, PREDICTION_TIME, SIZE
 from mbmo.tasks.model import RawRows, Thresholded, pickled
+from mbmo.tasks.rows import EncodedRows
 from mbmo.tasks.split import take
 from mbmo.tasks.task import Task
 
@@ -32,7 +33,12 @@ class CostMeter:
 
     def __init__(self, task: Task) -> None:
         self._task = task
-        self._preprocessing_seconds: dict[Any, float] = {}  # measured once, so that its noise ranks no trials
+        # The preprocessing is timed once, and its first step for all workers, so that its noise ranks no trials.
+        self._encoding_seconds: dict[EncodedRows, float] = {}
+        self._converting_seconds, layout = 0.0, task.problem.layout
+        if task.cost == PREDICTION_TIME and layout and task.problem.sample is not None:
+            raw = _rows_to_time(task.problem.sample)
+            self._converting_seconds = _seconds(lambda: layout.transform(raw), repeats=5)
 
     def measure(self, params: Params, learner: Any, threshold: float | None = None) -> dict[str, float]:
         task = self._task
@@ -42,22 +48,19 @@ class CostMeter:
         if task.cost == SIZE:
             return {SIZE.name: float(len(pickled(model)))}
         encoded = task.encoded(params)
-        if encoded not in self._preprocessing_seconds:
-            is_raw = task.problem.sample is not None
-            rows = task.problem.sample if is_raw else task.split.X
-            raw = take(rows, np.arange(PREDICTED_ROWS) % rows.shape[0])
-            steps = model[0 if is_raw else 1 : -1]
-            self._preprocessing_seconds[encoded] = _seconds(lambda: _transformed(steps, raw), repeats=5)
+        if encoded not in self._encoding_seconds:
+            converted = _rows_to_time(task.split.X)
+            self._encoding_seconds[encoded] = _seconds(
+                lambda: encoded.encoder.transform(converted), repeats=5
+            )
         # In one call, since small folds and stages add up its overhead.
         X = encoded.take(np.resize(task.split.folds[0].validation, PREDICTED_ROWS))
         own = _seconds(lambda: model[-1].predict(X), repeats=2)
-        return {PREDICTION_TIME.name: self._preprocessing_seconds[encoded] + own}
+        return {PREDICTION_TIME.name: self._converting_seconds + self._encoding_seconds[encoded] + own}
 
 
-def _transformed(steps: Pipeline, X: Any) -> Any:
-    for _, step in steps.steps:
-        X = step.transform(X)
-    return X
+def _rows_to_time(X: Any) -> Any:
+    return take(X, np.arange(PREDICTED_ROWS) % X.shape[0])
 
 
 def _seconds(call: Callable[[], Any], repeats: int) -> float:

@@ -1,5 +1,6 @@
 """The model that is handed over, and whether the figures that were reported hold for it."""
 
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -10,12 +11,13 @@ from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression
 
 import mbmo
-from mbmo.tasks.costs import SIZE
+from mbmo.tasks.costs import PREDICTION_TIME, SIZE
 from mbmo.tasks.data import memory_dataset
 from mbmo.tasks.deadline import Deadline
 from mbmo.tasks.folder import extras_of
 from mbmo.tasks.learners import LEARNERS, SETTINGS
 from mbmo.tasks.model import save
+from mbmo.tasks.pipeline import CostMeter
 from mbmo.tasks.problems import problem_of
 from mbmo.tasks.search import run_task, task_study
 from mbmo.tasks.task import Task
@@ -116,3 +118,21 @@ def test_the_final_training_is_fitted_into_the_time_that_is_left(now, stops, num
     deadline.stop_search_in_time(study, study.trials[-1])
     trial, affordable, remark = deadline.affordable(study)
     assert (bool(study.stop_reason), trial.number, affordable, bool(remark)) == (stops, number, rows, stops)
+
+
+def test_the_prediction_time_includes_every_step_of_the_model(monkeypatch):
+    task, now = task_of("linear", cost=PREDICTION_TIME), [0.0]
+    params = usual(task)
+    learner = task.estimator(params).fit(*task.training_data(params, task.split.training))
+    monkeypatch.setattr(time, "process_time", lambda: now[0])
+    for step, method, seconds_per_row in [
+        (task.problem.layout, "transform", 1),
+        (task.encoded(params).encoder, "transform", 2),
+        (learner, "predict", 4),
+    ]:
+
+        def slow(self, X, seconds_per_row=seconds_per_row):
+            now[0] += seconds_per_row * len(X)
+
+        monkeypatch.setattr(type(step), method, slow)
+    assert CostMeter(task).measure(params, learner) == {"predict_seconds": 7 * 1000}

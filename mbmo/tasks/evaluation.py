@@ -107,8 +107,6 @@ class Evaluation:
         if trial.resume_step and path.is_file():
             state: Checkpoint = pickle.loads(path.read_bytes())
             state.pauses.append(max(state.scores))
-            for growth in state.growths:
-                growth.model.pauses = tuple(state.pauses)
         else:
             meter = Meter(len(task.split.folds), predicted_rows=len(task.split.validation_y))
             state = Checkpoint([growth_of(task, params) for _ in folds], meter)
@@ -129,6 +127,8 @@ class Evaluation:
         _, is_stopped = cross_validate(curves, True, summarise, trial)
         is_complete = self._is_complete(params, state)
         if not is_complete and trial.resumable and task.can_pause(params):
+            for growth in state.growths:
+                growth.pause()
             write_whole(path, pickle.dumps(state))
         if (is_complete and is_stopped) or not self._is_quick_to_test(meter):
             return {}

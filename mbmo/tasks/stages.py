@@ -72,6 +72,11 @@ class Growth:
     def grow(self, X: Any, y: Array, weights: Array | None, stages: Iterable[int]) -> Iterator[int]:
         yield from self.model.grow(X, y, stages, weights, self.step)
 
+    def pause(self) -> None:
+        """Get ready to be pickled."""
+        self.model.pauses += (self.step,)
+        self.model.pause()
+
     def predictions(self, X: Any, step: int) -> Array:
         """At a step that the model has reached. The last call, at `self.step`, had the same rows."""
         self._total = self._total + self.model.terms(X, self.step, step)
@@ -98,6 +103,9 @@ class NetworkGrowth(Growth):
                 self.model.set_params(max_epochs=step)._fit_from(self._checkpoint, X, y)
             )
             yield step
+
+    def pause(self) -> None:
+        """Its checkpoint is always up to date."""
 
     def predictions(self, X: Any, step: int) -> Array:
         return np.asarray(self._models[step].predict_proba(X))

@@ -16,6 +16,7 @@ from mbmo.tasks.learners import SETTINGS
 from mbmo.tasks.problems import problem_of
 from mbmo.tasks.task import Task
 from mbmo.tasks.training import train
+from mbmo.tasks.trees import BoostingClassifier, BoostingRegressor
 
 CHANGES = {
     "boosting": {"learning_rate": 0.05, "bagging": 0.7, "random_splits": True},
@@ -78,3 +79,13 @@ def test_a_worker_without_the_checkpoint_trains_again(solver, tmp_path):
     again = trained(solver, folder, (12,), lambda: shutil.rmtree(folder, ignore_errors=True))[1].trials[0]
     whole = trained(solver, folder, ())[1].trials[0]
     assert again.resume_step == 12 and again.curve["log_loss"].tolist() == whole.curve["log_loss"].tolist()
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_boosting_without_random_choices_is_the_same_after_a_pause(classes):
+    X, y = make_classification(300, 6, n_informative=4, n_classes=classes or 2, random_state=0)
+    X[:, 0] = np.digitize(X[:, 0], [-1, 0, 1])
+    kind, method = (BoostingClassifier, "predict_proba") if classes else (BoostingRegressor, "predict")
+    paused, whole = (kind(20, leaves=4, categories=1, pauses=each).fit(X, y) for each in [(5, 12), ()])
+    assert len(paused.resumed_) == 2
+    assert getattr(paused, method)(X) == pytest.approx(getattr(whole, method)(X), abs=1e-6)

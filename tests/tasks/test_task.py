@@ -69,7 +69,7 @@ def test_each_step_of_boosting_is_lightgbms_model_of_that_many_rounds():
     X, y, _ = task.training_data(params := usual(task, "boosting"), task.split.training)
     model = task.estimator(params)
     assert list(model.grow(X, y, [3, 10])) == [3, 10]
-    oracle = lightgbm.train(model.booster_.params | {"num_iterations": 10}, lightgbm.Dataset(X, y), 10)
+    oracle = lightgbm.train(model.booster_.params, lightgbm.Dataset(X, y), 10)
     assert model.predictions(model.terms(X, 0, 3), 3) == pytest.approx(oracle.predict(X, num_iteration=3))
     assert model.predictions(model.terms(X, 0, 3) + model.terms(X, 3, 10), 10) == pytest.approx(
         oracle.predict(X)

@@ -80,6 +80,7 @@ class Choice:
             evaluations=n,
             modelled=np.arange(n),
             configurations=space,
+            effort=0.0,  # its time comes out of the trials'
             rivals=(self.rivals - low) / span,
         )
         if isinstance(method, ModelBased):

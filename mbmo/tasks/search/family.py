@@ -105,11 +105,18 @@ class FamilySearch:
         is_as_high = coordinates.fidelity(models.points) > coordinates.fidelity(point) - MIN_PROMOTION
         for row in np.flatnonzero(is_same & is_as_high):
             earlier = models.observations[row]
-            if resumed := resumption(earlier, now):
+            if resumed := self.resumption(earlier, now):
                 return resumed
             if not (earlier.was_cut_short and now.seconds > 2 * earlier.seconds):
                 return None
         return self._proposal(point[0])
+
+    def resumption(self, earlier: Observation, now: Outlook) -> Proposal | None:
+        """None unless it is paused, and there is time for a stage; with folds, also to train the model to test."""
+        needed = earlier.seconds * (1 / 3 if len(self._task.split.folds) == 1 else 1)
+        if earlier.trial.state == State.PAUSED and now.seconds > needed:
+            return Proposal(earlier.trial, seconds=min(earlier.seconds, now.seconds))
+        return None
 
     @property
     def has_untried_learners(self) -> bool:
@@ -190,10 +197,3 @@ class FamilySearch:
         width = max(split.X.size / len(split.y), 1) * max(len(classes) / 2, 1)
         rows = share * min(FIRST_CELLS / width, MAX_FIRST_ROWS)
         return self._coordinates.decode(self._coordinates.with_log_rows(point[None], math.log(rows))[0])
-
-
-def resumption(earlier: Observation, now: Outlook) -> Proposal | None:
-    """None unless the trial is paused, and the time is enough for another stage of it."""
-    if earlier.trial.state == State.PAUSED and now.seconds > earlier.seconds / 3:
-        return Proposal(earlier.trial, seconds=min(earlier.seconds, now.seconds))
-    return None

@@ -13,7 +13,7 @@ from mbmo.search.threads import one_thread
 from mbmo.space import Params
 from mbmo.tasks.learners import LEARNERS
 from mbmo.tasks.search.choosing import Outlook
-from mbmo.tasks.search.family import TRUST, FamilySearch, resumption
+from mbmo.tasks.search.family import TRUST, FamilySearch
 from mbmo.tasks.search.observations import Observer
 from mbmo.tasks.search.verdicts import front_now, verdict
 from mbmo.tasks.task import Task
@@ -155,7 +155,7 @@ class TableSearch:
         if account.promotion is not None:
             return None
         is_due = leader in able and account.promoted_at <= (1 - LAST_PART) * now.total
-        proposal = (is_due and leader.promotion(outlook)) or resumption(leader.best, outlook)
+        proposal = (is_due and leader.promotion(outlook)) or leader.resumption(leader.best, outlook)
         return proposal and self._promoted(now, leader, proposal, outlook.seconds)
 
     def _for_accuracy(self, now: Now, search: FamilySearch) -> Proposal:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.special import expit, softmax
+from scipy.special import expit, logit, softmax
 from sklearn.base import is_classifier
 
 from mbmo.arrays import Array
@@ -22,7 +22,10 @@ class Boosting(Staged):
     """
 
     max_steps = 8192
-    pauses: Sequence[int] = ()  # for the models that earlier releases have saved
+    # The models that earlier releases have saved lack these.
+    pauses: Sequence[int] = ()
+    resumed_: Sequence[Any] = ()  # a further booster after each pause
+    scores_: Array | None = None
 
     def __init__(
         self,
@@ -93,28 +96,50 @@ class Boosting(Staged):
             "verbosity": -1,
         }
         categories = list(range(self.categories * (self.category_splits != "ordered")))
-        self.kept_: dict[int, int] = (
-            self.kept_ if done else {0: 0}
-        )  # by stage: a round without a split is dropped
+        if not done:
+            self.kept_, self.resumed_ = {0: 0}, ()  # by stage: LightGBM drops a round that finds no split
         for stage in stages:
             for step in range(done, stage):
-                if step and step not in self.pauses:
-                    self.booster_.update()
-                    continue
-                rows = lightgbm.Dataset(X, y, weight=weights, categorical_feature=categories, params=settings)
-                earlier = self.booster_ if step else None
-                self.booster_: Any = lightgbm.train(
-                    settings, rows, 1, init_model=earlier, keep_training_booster=True
-                )
-            self.kept_[stage], done = self.booster_.current_iteration(), stage
+                if step == 0 or step in self.pauses:
+                    scores = self.pause() if step else None
+                    rows = lightgbm.Dataset(X, y, weight=weights, init_score=scores, params=settings)
+                    booster = lightgbm.Booster(settings, rows.set_categorical_feature(categories))
+                    self.booster_, *resumed = [*(self._boosters if step else ()), booster]
+                    self.resumed_, self.scores_ = tuple(resumed), None
+                booster.update()
+            self.kept_[stage], done = sum(each.current_iteration() for each in self._boosters), stage
             yield stage
-        self.booster_.free_dataset()
+        for each in self._boosters:
+            each.free_dataset()
+
+    @property
+    def _boosters(self) -> list[Any]:
+        return [self.booster_, *self.resumed_]
+
+    def pause(self) -> Array | None:
+        """Keep the training rows' raw scores, since predicting them again takes as long as the training."""
+
+        def keep(outputs: Array, rows: Any) -> tuple[str, float, bool]:
+            chances = outputs.clip(1e-15, 1 - 1e-15)
+            self.scores_ = (
+                (np.log if outputs.ndim == 2 else logit)(chances) if is_classifier(self) else outputs.copy()
+            )
+            return "", 0, False
+
+        if self.scores_ is None:
+            self._boosters[-1].eval_train(keep)
+        return self.scores_
 
     def terms(self, X: Any, first: int, last: int) -> Array:
-        start, count = self.kept_[first], self.kept_[last] - self.kept_[first]
-        return np.asarray(
-            self.booster_.predict(X, start, max(count, 1), raw_score=True, num_threads=1) * (count > 0)
-        )
+        total, start, end = 0, self.kept_[first], self.kept_[last]
+        for booster in self._boosters:
+            rounds = booster.current_iteration()
+            count = min(end, rounds) - max(start, 0)
+            total += booster.predict(X, max(start, 0), max(count, 1), raw_score=True, num_threads=1) * (
+                count > 0
+            )
+            start, end = start - rounds, end - rounds
+        return np.asarray(total)
 
     def predictions(self, total: Array, steps: int) -> Array:
         if not is_classifier(self):

@@ -9,7 +9,6 @@ out: the latest of a time series, and otherwise at random. Both train on the res
 import argparse
 import subprocess
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -74,13 +73,13 @@ TOOLS = {"mbmo": with_mbmo, "skrub": with_skrub}
 
 
 def measure(tool: str, table: Table, folder: Path, seconds: float) -> dict[str, float]:
-    """The error rate or the RMSE, and the wall time from reading to predicting."""
+    """The error rate or the RMSE on the held-out rows."""
     with TemporaryDirectory() as name:
         write_parts(table, folder, scratch := Path(name))
-        start, predictions = time.monotonic(), np.asarray(TOOLS[tool](table, scratch, seconds))
-        wall, y = time.monotonic() - start, pd.read_csv(scratch / "test.csv")[table.target].to_numpy()
+        predictions = np.asarray(TOOLS[tool](table, scratch, seconds))
+        y = pd.read_csv(scratch / "test.csv")[table.target].to_numpy()
     loss = np.mean(predictions != y) if table.is_classification else np.sqrt(np.mean((predictions - y) ** 2))
-    return {"loss": float(f"{loss:.5g}"), "wall_seconds": round(wall, 1)}
+    return {"loss": float(f"{loss:.5g}")}
 
 
 def main() -> None:

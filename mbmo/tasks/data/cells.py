@@ -54,7 +54,9 @@ class Cells:
             ((str(column), _as_arrow(values)) for column, values in frame.items()),
             place="row {}".format,
             has_header=all(isinstance(column, str) for column in frame),
-            nominal=frozenset(str(column) for column, kind in frame.dtypes.items() if kind == "category"),
+            nominal=frozenset(
+                str(column) for column, kind in frame.dtypes.items() if isinstance(kind, pd.CategoricalDtype)
+            ),
         )
 
     @property
@@ -88,7 +90,7 @@ def check_size(path: Path, rows: int, columns: int) -> None:
 
 def _as_arrow(values: pd.Series) -> Any:
     try:
-        return pa.array(values, from_pandas=True)
+        return pa.array(values.values if values.dtype.kind in "iuf" else values, from_pandas=True)
     except (pa.ArrowException, OverflowError):  # objects of several types
         return pa.array([spelt(cell) for cell in values], pa.large_string(), mask=values.isna().to_numpy())
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -37,16 +37,17 @@ class Column:
         self.is_text, self.is_dated = self.raw.type == pa.large_string(), pa.types.is_timestamp(self.raw.type)
         self.is_duration = pa.types.is_duration(self.raw.type)
 
-    @cached_property
-    def _texts(self) -> Any:
-        """Each cell without spaces around it, or null if it is missing."""
-        texts = pc.utf8_trim_whitespace(self.raw.cast(pa.large_string()))
+    def _cleaned(self, cells: Any) -> Any:
+        """Each cell as text without spaces around it, or null if it is missing."""
+        texts = pc.utf8_trim_whitespace(cells.cast(pa.large_string()))
         return pc.if_else(pc.is_in(texts, pa.array(["", *self.markers], texts.type)), None, texts)
 
     @cached_property
     def _distinct(self) -> tuple[Indices, NDArray[Any]]:
-        spellings = pc.unique(texts := self._texts.fill_null(""))
-        return np.asarray(pc.index_in(texts, spellings)), np.asarray(spellings)
+        coded = pc.dictionary_encode(self.raw, null_encoding="encode")
+        coded = coded if isinstance(coded, pa.Array) else coded.combine_chunks()
+        merged = self._cleaned(coded.dictionary).fill_null("").dictionary_encode()
+        return np.asarray(merged.indices)[np.asarray(coded.indices)], np.asarray(merged.dictionary)
 
     @property
     def spellings(self) -> NDArray[Any]:
@@ -65,7 +66,7 @@ class Column:
 
     @cached_property
     def missing(self) -> Mask:
-        return np.asarray(self._texts.is_null()) if self.plain is None else np.isnan(self.plain)
+        return (self.spellings == "")[self.codes] if self.plain is None else np.isnan(self.plain)
 
     @cached_property
     def plain(self) -> Array | None:
@@ -81,19 +82,22 @@ class Column:
         marks = self.decimal or marks if len(marks) > 1 else marks
         if marks[0] == "," and pc.any(pc.match_substring(texts, ".")).as_py():
             return None
-        for is_clean in (True, False):
-            texts = texts if is_clean else self._texts
+
+        def cast(cells: Any) -> Any:
+            return (pc.replace_substring(cells, ",", ".") if marks == "," else cells).cast(pa.float64())
+
+        for clean in (lambda cells: cells, self._cleaned):
             with suppress(pa.ArrowInvalid):
-                for part in (texts[:SAMPLE], texts):  # failing on all of a long column would be slow
-                    numbers = (pc.replace_substring(part, ",", ".") if marks == "," else part).cast(
-                        pa.float64()
-                    )
-                return np.asarray(numbers)
+                if len(texts) > 50 * SAMPLE:  # failing on every cell of a long column would be slow
+                    cast(clean(texts[:SAMPLE]))
+                return np.asarray(cast(clean(texts)))
         return None
 
     def _unmarked(self, numbers: Array) -> Array:
         """A marker that is a number counts however it is written: -200 or -200,0."""
-        marked = [read[0] for marker in set(self.markers) - MISSING if (read := quantity(marker, "."))]
+        marked = [
+            read[0] for marker in self.markers if marker not in MISSING and (read := quantity(marker, "."))
+        ]
         return np.where(np.isin(numbers, marked), np.nan, numbers) if marked else numbers
 
     @cached_property
@@ -155,4 +159,10 @@ class Column:
 
 
 def spread(values: Any, size: int = SAMPLE) -> Any:
-    return values[np.linspace(0, len(values) - 1, min(size, len(values)), dtype=int)]
+    """So many of the values, from top to bottom."""
+    return values[_places(len(values), size)]
+
+
+@lru_cache(maxsize=8)
+def _places(length: int, size: int) -> Indices:
+    return np.linspace(0, length - 1, min(size, length), dtype=int)

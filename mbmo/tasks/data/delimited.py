@@ -68,12 +68,18 @@ class Delimited:
                 pa.py_buffer(self.text)[start:],
                 ReadOptions(column_names=names, use_threads=False, block_size=2**24),
                 ParseOptions(delimiter=self.separator, quote_char=self.quote),
-                ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+                ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
             )
-            is_padded = f"{self.separator} {self.quote}".encode() in self.text
-            if len(table) == self.text.rstrip().count(b"\n", start) + 1 and width > 1 and not is_padded:
+            if width > 1 and (
+                self.quote.encode() not in self.text or self._has_plain_quotes(start, len(table))
+            ):
                 return list(table.columns)
         return as_columns((cells for _, cells in self._body(above, width)), width)
+
+    def _has_plain_quotes(self, start: int, rows: int) -> bool:
+        """Arrow lets a stray quote swallow lines, and takes one after a space for a letter."""
+        is_padded = f"{self.separator} {self.quote}".encode() in self.text
+        return not is_padded and rows == self.text.rstrip().count(b"\n", start) + 1
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         """Each with the line that it starts on."""

@@ -45,7 +45,10 @@ class Field:
     is_order_assumed: bool = False  # no training date showed whether its day comes first
 
     def column(self, cells: Cells, name: str) -> Column:
-        return Column(cells, name, MISSING.difference(self.keep).union(self.missing or ()), self.decimal)
+        markers = (
+            MISSING.difference(self.keep).union(self.missing or ()) if self.keep or self.missing else MISSING
+        )
+        return Column(cells, name, markers, self.decimal)
 
     def remarking(self, remark: str, **changes: Any) -> Self:
         is_new = remark not in self.remark

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from mbmo.tasks.data import dates
@@ -115,7 +116,8 @@ def _written_kind(column: Column) -> str:
     if column.is_dated or column.is_duration:
         return "date" if column.is_dated else "duration"
     if column.plain is not None:
-        return _kind_of_numbers(column, spread(column.plain[~column.missing]).astype(float))
+        known = column.plain[~column.missing] if column.missing.any() else column.plain
+        return _kind_of_numbers(column, spread(known).astype(float))
     texts = [text for text in column.sample if text not in MISSING]
     units = Counter(map(unit_of, texts))
     other_words = units.pop(None, 0)
@@ -141,9 +143,10 @@ def _kind_of_numbers(column: Column, sample: NDArray[Any]) -> str:
             return "date"
     if not column.is_text or (sample % 1).any():
         return "number"
-    texts = [text.strip() for text in column.raw.take(spread(np.flatnonzero(~column.missing))).to_pylist()]
-    is_declared = column.cells.is_typed and all(map(str.isdecimal, texts))
-    return "category" if is_declared or any(re.fullmatch(r"0\d+", text) for text in texts) else "number"
+    cells = column.raw.take(spread(np.arange(len(column.raw))))
+    if column.cells.is_typed:  # whoever stored digits as text meant them as codes
+        return "number" if pc.any(pc.match_substring_regex(cells, r"\d[.,eE]|-\d")).as_py() else "category"
+    return "category" if pc.any(pc.match_substring_regex(cells, r"^ *0\d+ *$")).as_py() else "number"
 
 
 def _is_copy(values: NDArray[Any], kind: str, labels: Dataset) -> bool:
@@ -167,7 +170,8 @@ def _is_monotone(x: NDArray[Any], y: NDArray[Any]) -> bool:
 
 
 def _is_one_to_one(x: NDArray[Any], y: NDArray[Any]) -> bool:
-    return np.array_equal(pd.factorize(x)[0], pd.factorize(y.astype(object))[0])
+    starts_alike = np.array_equal(x == x[0], y == y[0])  # which is quicker to tell
+    return starts_alike and np.array_equal(pd.factorize(x)[0], pd.factorize(y.astype(object))[0])
 
 
 def _counts_rows(values: NDArray[Any], labels: Dataset) -> bool:

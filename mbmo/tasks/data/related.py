@@ -51,16 +51,16 @@ def is_named_subject(column: Column) -> bool:
 def acts_as_subject(column: Column, dataset: Dataset) -> bool:
     """Whether rows of one value have one label, and another feature gives them away. An id needs only either."""
     is_id = bool(ID_NAME.search(words(column.name)))
-    is_counter = column.plain is not None and not is_id
+    numbers = None if is_id else column.plain
     # A measurement may well settle the label, so unnamed numbers must count blocks of rows.
-    if is_counter and not np.isin(np.diff(column.plain[:MAX_PAIRS], prepend=0), (0, 1)).all():
+    if numbers is not None and not (numbers[0] in (0, 1) and set(np.diff(numbers[:MAX_PAIRS])) == {0, 1}):
         return False
     if len(column.spellings) <= FEW_VALUES * (1 if is_id else 2):
         return False
     pairs = _neighbours(groups := group_numbers(column))
     pairs = spread(pairs[groups[pairs[:, 0]] == groups[pairs[:, 1]]], MAX_PAIRS)
     has_one_label = _agreement(dataset.labels, pairs, dataset.is_regression) > 0.9
-    if is_counter or has_one_label == is_id:
+    if numbers is not None or has_one_label == is_id:
         return has_one_label
     others = (
         each for name, each in dataset.features.items() if dataset.sources.get(name, name) != column.name

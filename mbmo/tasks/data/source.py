@@ -36,13 +36,14 @@ def content_of(path: Path) -> bytes:
 
 def as_utf8(path: Path, content: bytes, encoding: str | None = None, is_earlier: bool = False) -> bytes:
     """The text with \\n at the ends of lines. `encoding` is that of a file which is not in Unicode."""
-    telling = 1000 if content.isascii() else len(content)  # the only accent may be in the last row
+    is_ascii = content.isascii() and b"\0" not in content[:1000]  # every other byte of UTF-16 may be zero
+    telling = 1000 if is_ascii else len(content)  # the only accent may be in the last row
     found = chardet.detect(content, max_bytes=telling, include_encodings=ENCODINGS)["encoding"]
     found = found or encoding or "utf-8"
-    if not found.lower().startswith("utf") and not (is_earlier or content.isascii()):
+    if not found.lower().startswith("utf") and not (is_earlier or is_ascii):
         found = encoding or ("utf-8" if _is_mostly_utf8(content) else found)
     try:
-        text = content.decode(found, "replace" if encoding else "strict").encode()
+        text = content if is_ascii else content.decode(found, "replace" if encoding else "strict").encode()
     except LookupError:
         raise InputError(
             f"--encoding {encoding!r} is not one that Python knows; try cp1251 or shift_jis"

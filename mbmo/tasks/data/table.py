@@ -58,17 +58,18 @@ def with_features(labels: Dataset, cells: Cells, declared: Declarations, test: P
     candidates = [columns[name] for name in related.possible_subjects(schema)] if is_open else []
     if subjects := list(filter(related.is_named_subject, candidates)):
         schema, why_groups = _grouped(schema, subjects, declared), "since its name is that of a subject"
+    dataset = table.dataset(schema)
     if declared.time is None:
-        time, why_time = related.time_of(table.dataset(schema), schema, test)
+        time, why_time = related.time_of(dataset, schema, test)
         schema = replace(schema, time=time)
-    if candidates and not (schema.groups or schema.time):
-        dataset = table.dataset(schema)
-        if subjects := [column for column in candidates if related.acts_as_subject(column, dataset)]:
-            schema, why_groups = _grouped(schema, subjects, declared), "since they resemble each other"
+    candidates = [] if schema.groups or schema.time else candidates
+    if subjects := [column for column in candidates if related.acts_as_subject(column, dataset)]:
+        schema, why_groups = _grouped(schema, subjects, declared), "since they resemble each other"
+    dataset = dataset if schema == dataset.layout else table.dataset(schema)
 
     reasons = [f"the latest rows by {schema.time!r} validate and test, {why_time}"] if schema.time else []
     reasons += [f"rows of one {schema.groups!r} stay together, {why_groups}"] if schema.groups else []
-    return replace(table.dataset(schema), why_split="; ".join(reasons) or f"at random, {why_time}")
+    return replace(dataset, why_split="; ".join(reasons) or f"at random, {why_time}")
 
 
 def _fields(

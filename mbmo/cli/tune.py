@@ -1,6 +1,7 @@
 """`mbmo tune`. The engine is imported inside the command, so that `--help` answers at once."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -122,8 +123,8 @@ def tune(
         start_up.share_imports(pool)
 
     files = str(data) if data else None, str(test) if test else None
-    roles = target, groups, _names(drop), _names(categories), split_by_time, task, weights
-    origin = Origin(*files, *roles, encoding, read_toml(columns) if columns else None)
+    origin = Origin(*files, target, groups, _names(drop), _names(categories), split_by_time, task, weights)
+    origin = replace(origin, encoding=encoding, schema=read_toml(columns) if columns else None)
     dataset = read_for(out, origin)
     print(dataset.describe(), file=sys.stderr)
     with named_as_options():

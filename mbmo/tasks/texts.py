@@ -1,5 +1,6 @@
 """Columns of text as numbers."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -7,16 +8,18 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.pipeline import make_union
 from sklearn.utils.extmath import randomized_svd
 
 MAX_LETTERS = 2000  # of a text, after which the rest is ignored
+MAX_SPELT_OUT = 10**6  # letters in all sentences, beyond which reading their runs takes seconds
 MAX_TERMS = 20_000
 NAME_TOPICS, SENTENCE_TOPICS = 15, 30
 SENTENCE_WORDS = 8
 
 
 class TextEncoder(TransformerMixin, BaseEstimator):
-    """The TF-IDF weights of a text's terms: words and their pairs in sentences, or else runs of 3 or 4 letters.
+    """The TF-IDF weights of a text's terms: runs of a few letters, and in sentences also words and their pairs.
 
     With `is_dense` it gives their leading singular vectors (latent semantic analysis) and the text's length,
     which trees learn from better. Equal texts are read once.
@@ -31,9 +34,16 @@ class TextEncoder(TransformerMixin, BaseEstimator):
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         codes, texts = _distinct(X)
-        has_sentences = np.mean([text.count(" ") + 1 for text in texts]) >= SENTENCE_WORDS
-        terms = {"ngram_range": (1, 2)} if has_sentences else {"analyzer": "char_wb", "ngram_range": (3, 4)}
-        self.terms_ = TfidfVectorizer(min_df=2, max_features=MAX_TERMS, sublinear_tf=True, **terms)
+        has_sentences = bool(np.mean([text.count(" ") + 1 for text in texts]) >= SENTENCE_WORDS)
+        tf_idf = partial(TfidfVectorizer, min_df=2, max_features=MAX_TERMS, sublinear_tf=True)
+        words, letters = (
+            tf_idf(ngram_range=(1, 2)),
+            tf_idf(analyzer="char_wb", ngram_range=(2 if has_sentences else 3, 4)),
+        )
+        if not has_sentences:
+            self.terms_ = letters
+        else:
+            self.terms_ = make_union(words, letters) if sum(map(len, texts)) <= MAX_SPELT_OUT else words
         try:
             weights = self.terms_.fit_transform(texts)
         except ValueError:  # no term comes twice
@@ -47,7 +57,9 @@ class TextEncoder(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Any:
         codes, texts = _distinct(X)
-        weights = self.terms_.transform(texts) if self.terms_ else sparse.csr_matrix((len(texts), 1))
+        weights = (
+            self.terms_.transform(texts) if self.terms_ is not None else sparse.csr_matrix((len(texts), 1))
+        )
         return self._encoded(weights, texts)[codes]
 
     def _encoded(self, weights: Any, texts: list[str]) -> Any:

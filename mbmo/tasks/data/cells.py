@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mbmo.arrays import Indices
+from mbmo.arrays import Indices, Mask
 from mbmo.errors import InputError
 from mbmo.tasks.data.dataset import first_few
 from mbmo.tasks.data.spelling import name_key, spelt
@@ -92,7 +92,11 @@ def _as_arrow(values: pd.Series) -> Any:
     try:
         return pa.array(values.values if values.dtype.kind in "iuf" else values, from_pandas=True)
     except (pa.ArrowException, OverflowError):  # objects of several types
-        return pa.array([spelt(cell) for cell in values], pa.large_string(), mask=values.isna().to_numpy())
+        return _as_text(values, values.isna().to_numpy())
+
+
+def _as_text(cells: Iterable[Any], missing: Mask) -> Any:
+    return pa.array(list(map(spelt, cells)), pa.large_string(), mask=missing)
 
 
 def _simplified(path: Path, values: Any) -> list[tuple[str, Any]]:
@@ -111,7 +115,7 @@ def _simplified(path: Path, values: Any) -> list[tuple[str, Any]]:
     except InputError:
         raise
     except (pa.ArrowException, TypeError, ValueError, IndexError):  # no vectors, so it is read as text
-        return [("", _as_arrow(pd.Series(values.to_pylist(), dtype=object).map(str, na_action="ignore")))]
+        return [("", _as_text(values.to_pylist(), np.asarray(values.is_null())))]
     return [(f"[{place}]", pa.array(entry, from_pandas=True)) for place, entry in enumerate(matrix.T)]
 
 

@@ -83,14 +83,15 @@ class Column:
         if marks[0] == "," and pc.any(pc.match_substring(texts, ".")).as_py():
             return None
 
-        def cast(cells: Any) -> Any:
+        def cast(cells: Any, is_padded: bool) -> Any:
+            cells = self._cleaned(cells) if is_padded else cells
             return (pc.replace_substring(cells, ",", ".") if marks == "," else cells).cast(pa.float64())
 
-        for clean in (lambda cells: cells, self._cleaned):
+        for is_padded in (False, True):
             with suppress(pa.ArrowInvalid):
                 if len(texts) > 50 * SAMPLE:  # failing on every cell of a long column would be slow
-                    cast(clean(texts[:SAMPLE]))
-                return np.asarray(cast(clean(texts)))
+                    cast(texts[:SAMPLE], is_padded)
+                return np.asarray(cast(texts, is_padded))
         return None
 
     def _unmarked(self, numbers: Array) -> Array:
@@ -124,7 +125,7 @@ class Column:
         if self.plain is not None:
             return self.plain
         if self.is_duration:
-            return np.asarray(self.raw) / np.timedelta64(1, "s")
+            return np.asarray(np.asarray(self.raw) / np.timedelta64(1, "s"))
         if self.mark is None:
             unclear = np.array(["." in text or "," in text for text in self.spellings])[self.codes]
             self.refuse(

@@ -31,7 +31,7 @@ def group_numbers(column: Column) -> Indices:
 
 def as_times(values: Any) -> Array:
     """A row without a time counts as early, so that it is trained on."""
-    return np.nan_to_num(np.asarray(values, dtype=float), nan=-np.inf)
+    return np.where(np.isnan(values), -np.inf, values).astype(float)
 
 
 def possible_subjects(schema: Schema) -> list[str]:
@@ -45,7 +45,7 @@ def is_named_subject(column: Column) -> bool:
     if not (match := SUBJECT_NAME.fullmatch(words(column.name))):
         return False
     repeats = FEW_VALUES / 2 < len(column.spellings) < np.count_nonzero(~column.missing)
-    return repeats and bool(match["number"] or are_codes(column))
+    return bool(repeats and (match["number"] or are_codes(column)))
 
 
 def acts_as_subject(column: Column, dataset: Dataset) -> bool:

@@ -63,9 +63,9 @@ test-lowest: .venv/installed
 	$(BIN)/uv pip install --quiet --python .venv/lowest --group test
 	.venv/lowest/bin/pytest $(QUICK) $(BOUNDS)
 
-# .ci/windows runs these under Wine.
+# .ci/windows runs these under Wine. Batch jobs need Linux.
 list-windows-tests:
-	@echo $(QUICK) $(PORTABLE)
+	@echo $(filter-out tests/cluster/%,$(QUICK)) $(PORTABLE)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -170,7 +170,7 @@ print(study.stop_reason, *(trial.state for trial in study.trials))
 """
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("how", [signal.SIGINT, 9])  # SIGKILL, which has no name on Windows
 def test_a_stopped_driver_loses_no_finished_trial_and_leaves_no_process(how, tmp_path, eventually, is_gone):
     (tmp_path / "script.py").write_text(SCRIPT)
     command = [sys.executable, "script.py"]

@@ -89,10 +89,13 @@ def check_size(path: Path, rows: int, columns: int) -> None:
 
 
 def _as_arrow(values: pd.Series) -> Any:
-    try:
-        return pa.array(values.values if values.dtype.kind in "iuf" else values, from_pandas=True)
-    except (pa.ArrowException, OverflowError):  # objects of several types
-        return _as_text(values, values.isna().to_numpy())
+    if values.dtype.kind in "iuf" and isinstance(values.dtype, np.dtype):
+        return pa.array(values.to_numpy(), from_pandas=True)
+    with suppress(pa.ArrowException, OverflowError):  # objects of several types
+        array = pa.array(values, from_pandas=True)
+        if not isinstance(getattr(array, "dictionary", array), pa.ExtensionArray):  # periods and intervals
+            return array
+    return _as_text(values, values.isna().to_numpy())
 
 
 def _as_text(cells: Iterable[Any], missing: Mask) -> Any:

@@ -50,7 +50,7 @@ def parsed(texts: Any, day_first: bool) -> Array:
 
     def year_first(text: str) -> str:
         if not (match := YEAR_LAST.match(text)):
-            return re.sub(r" (\d\d?)\.(\d\d)\.(\d\d)$", r" \1:\2:\3", text)
+            return re.sub(r"Q(\d)$", lambda quarter: f"{3 * int(quarter[1]) - 2:02}", text)
         year = match[3] if len(match[3]) == 4 else ("20" if match[3] < "69" else "19") + match[3]
         return f"{year}-{match[1 + day_first]}-{match[2 - day_first]}{text[match.end() :]}"
 
@@ -111,6 +111,8 @@ def seconds(text: str) -> float:
     total, rest, unit = 0.0, text, ""
     if clock := _CLOCK.search(text):
         total, rest = 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3]), text[: clock.start()]
+    if rest.endswith("+"):  # pandas writes an hour less than nothing as -1 days +23:00:00
+        total, rest = sign * total, rest[:-1]
     if not text or _SPAN.sub("", rest):
         return math.nan
     for amount, written in _SPAN.findall(rest):

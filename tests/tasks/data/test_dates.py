@@ -78,7 +78,7 @@ def test_a_timestamp_gives_its_hour(write):
         ("duration", {"2h 50m": 10_200, "19h": 68_400, "5m": 300}),
         ("duration", {"1:05:30": 3930, "65:30": 3930, "59:01.5": 3541.5}),
         ("duration", {"PT2H50M": 10_200, "P1DT1H": 90_000, "PT45S": 45}),
-        ("duration", {"2 days 03:00:00": 183_600, "1 day, 0:00:01": 86_401, "0 days 00:10:00": 600}),
+        ("duration", {"2 days 03:00:00": 183_600, "1 day, 0:00:01": 86_401, "-1 days +23:50:00": -600}),
         ("duration", {"1 hr 5 mins": 3900, "2 hours and 1 minute": 7260, "3 weeks": 1_814_400}),
     ],
 )

@@ -42,6 +42,22 @@ def test_types():
     ]
 
 
+@pytest.mark.parametrize(
+    ("values", "kind"),
+    [
+        (pd.period_range("2020-01", periods=30, freq="M"), "date"),
+        ([f"{2000 + i // 4}-Q{i % 4 + 1}" for i in range(30)], "date"),
+        (pd.cut(X[:, 0], 3), "category"),
+        (pd.to_timedelta(X[:, 0], "h").round("s"), "duration"),
+    ],
+)
+def test_a_model_from_a_file_takes_the_data_frame_that_was_saved(tmp_path, values, kind):
+    (frame := pd.DataFrame({"x": values, "y": y})).to_csv(tmp_path / "data", index=False)
+    dataset = read_dataset(tmp_path / "data", target="y")
+    assert dataset.layout.fields["x"].kind == kind
+    assert dataset.layout.transform(frame).equals(dataset.features)
+
+
 def test_a_mixture_of_text_and_numbers_is_no_vector():
     assert list(memory_dataset(pd.DataFrame({"code": ["12", 1.5, "7"] * 10}), y).features) == ["code"]
 

@@ -70,7 +70,6 @@ class Models:
             points = coordinates.with_log_rows(points, np.where(has_all, np.inf, log_rows))
         # On all rows a training goes on until it stalls, which may be long after the usual number of steps.
         best = self.observations[self.losses.argmin()]
-        has_not_stalled = best.trial.curve and best.trial.step == best.trial.curve.steps[-1]
-        length = best.seconds / best.usual_seconds * (UNSTALLED if has_not_stalled else 1)
+        length = best.seconds / best.usual_seconds * (UNSTALLED if best.is_unfinished else 1)
         needed = self.seconds(points) * max(length, 1)
         return coordinates.longer(points, has_all * np.log((seconds / needed).clip(1, longer)))

@@ -27,6 +27,13 @@ class Observation(NamedTuple):
     was_cut_short: bool = False
     noise: float = 0.0  # the standard error of `loss`
 
+    @property
+    def is_unfinished(self) -> bool:
+        """Whether it was still improving when its time was up, or when it reached the usual steps on few rows."""
+        trial = self.trial
+        is_improving = trial.curve is not None and trial.step == trial.curve.steps[-1]
+        return is_improving and (self.was_cut_short or trial.params.get("share", 1) < 1)
+
 
 class Observer:
     def __init__(self, task: Task) -> None:

@@ -2,6 +2,9 @@
 
 Much of what a hyperparameter does, it does whatever the others are. A stationary kernel alone has to learn that
 again in every region.
+
+The squares' coefficients also share a random mean. Ranges tend to be chosen around good values, so the features
+tend to curve the same way. A few trials show that for all of them at once, even if there are a hundred.
 """
 
 from dataclasses import dataclass
@@ -13,6 +16,7 @@ from numpy.polynomial import Legendre, Polynomial
 from mbmo.arrays import Array
 
 DEGREE = 3
+BOWL = 1.6  # the standard deviation of that shared mean, over that of one coefficient
 
 
 def _coefficients(derivative: int) -> Array:
@@ -33,14 +37,17 @@ class Trend:
     decay: float  # its ratio from one degree to the next
 
     def terms(self, w: Array) -> Array:
-        """P (n, DEGREE·f), whose columns have standard normal coefficients: the covariance is σ²PPᵀ."""
-        return self._table(self._weighted[0], w).reshape(-1, len(w)).T
+        """P (n, DEGREE·f + 1), whose columns have standard normal coefficients: the covariance is σ²PPᵀ."""
+        table = self._table(self._weighted[0], w)
+        return np.vstack([table.reshape(-1, len(w)), BOWL * table[1].sum(axis=0)]).T
 
     def gradient(self, w: Array, terms: Array, by_terms: Array) -> tuple[Array, Array, float]:
         """In w, log sizes and log decay, of a function whose gradient in the terms is given."""
         shape = (DEGREE, -1, len(w))
-        by_w = (by_terms.T.reshape(shape) * self._table(self._weighted[1], w)).sum(axis=0).T
-        by_column = np.einsum("ij,ij->j", terms, by_terms).reshape(DEGREE, -1)
+        by_table = by_terms.T[:-1].reshape(shape).copy()
+        by_table[1] += BOWL * by_terms[:, -1]
+        by_w = (by_table * self._table(self._weighted[1], w)).sum(axis=0).T
+        by_column = np.vecdot(terms.T[:-1].reshape(shape), by_table)
         return by_w, by_column.sum(axis=0), float(_DEGREES @ by_column.sum(axis=1))
 
     @cached_property

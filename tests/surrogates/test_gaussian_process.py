@@ -8,6 +8,7 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern, Pairwi
 from mbmo import GaussianProcess
 from mbmo.surrogates.hyperparameters import Hyperparameters, Prior
 from mbmo.surrogates.likelihood import negative_log_likelihood
+from mbmo.surrogates.trend import BOWL
 
 
 @pytest.fixture
@@ -25,7 +26,7 @@ def oracle(gp, X, z, noise=None):
     def trend(u, v, gamma):
         sizes, decay = hyper.trend.sizes, hyper.trend.decay
         terms = [[sizes * decay ** (k - 1) * eval_sh_legendre(k, x) for k in (1, 2, 3)] for x in (u, v)]
-        return np.vdot(*terms)
+        return np.vdot(*terms) + BOWL**2 * terms[0][1].sum() * terms[1][1].sum()
 
     mixture = (1 - hyper.roughness) * RBF(lengths) + hyper.roughness * Matern(lengths, nu=1.5)
     kernel = ConstantKernel(solution.variance) * (mixture + PairwiseKernel(metric=trend))
@@ -121,3 +122,10 @@ def test_repeated_rows_and_constant_values_give_finite_predictions(y):
     mean, std = GaussianProcess().fit(X, y).predict(np.array([[0.2], [0.5]]), return_std=True)
     np.testing.assert_allclose(mean, y.mean(), rtol=0.2)
     assert np.isfinite(std).all()
+
+
+def test_fewer_trials_than_features_show_that_all_features_curve_the_same_way(rng):
+    X = 0.5 + rng.uniform(0.4, 1, (20, 1)) * rng.uniform(-0.5, 0.5, (20, 60))
+    y = ((X - 0.5) ** 2).sum(axis=1)
+    corners = rng.integers(2, size=(10, 60)).astype(float)
+    assert GaussianProcess().fit(X, y).predict(corners).min() > y.max()

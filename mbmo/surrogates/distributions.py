@@ -131,8 +131,12 @@ class LogitNormal(Normal):
         return np.asarray(self.floor + (self.ceiling - self.floor) / (1 + odds_against))
 
     def z_score(self, value: float | Array) -> Array:
+        return super().z_score(self.logit(value))
+
+    def logit(self, value: float | Array) -> Array:
+        """The value of Z for a value of Y."""
         odds = np.maximum(value - self.floor, 1e-100) / np.maximum(self.ceiling - value, 1e-100)
-        return super().z_score(np.log(odds))
+        return np.asarray(np.log(odds))
 
     def improvement(self, thresholds: Array) -> Array:
         """E max(t − Y, 0) = Φ(z)(t − E[Y | Y < t]), which has no closed form.

@@ -61,7 +61,7 @@ class Prior:
         noise = (float(10 ** np.interp(rows, [30, 65], [-4, -2])), 3.0, 1e-8, 10.0)
         size = (0.35, 1.0, 1e-3, 100.0)
         decay = (0.6, 0.5, 0.05, 1.5)
-        gap = (1.0, 2.0, 1e-3, 100.0)
+        gap = (1.0, 2.0, 1e-6, 100.0)
         if noise_share > MIN_NOISE_SHARE:
             # The process varies more than its values at the trials do. Free warps would fit the noise.
             noise = (min(0.3 * noise_share, 3), 1.0, *noise[2:])

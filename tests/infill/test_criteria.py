@@ -1,9 +1,11 @@
 import moocore
 import numpy as np
 import pytest
+from scipy.special import logit
 
 import mbmo
 from mbmo.infill import Front
+from mbmo.infill.warped import WarpedImprovement, warped_front
 from mbmo.surrogates import LogitNormal, Normal
 
 
@@ -58,3 +60,20 @@ def test_additive_epsilon_uses_the_lower_bound():
     assert mbmo.AdditiveEpsilon(mbmo.LCB(2)).score(
         predictions, front_of([[0, 1], [0.4, 0.2]])
     ) == pytest.approx([0.1])
+
+
+def test_the_warped_improvement_is_the_plain_one_of_the_logits(rng):
+    location, scale = rng.normal(-3, 1, (2, 5)), rng.uniform(0.2, 1, (2, 5))
+    predictions = [LogitNormal(location[0], scale[0], -0.01, 3), Normal(location[1] / 10 + 0.6, scale[1])]
+    values, reference = np.array([[0.0, 0.9], [0.05, 0.5], [0.6, 0.1]]), np.array([1.1, 1.1])
+    front = warped_front(Front(values, reference, 10, rng), predictions)
+
+    def logits(rows):
+        return np.column_stack([logit((rows[:, 0] + 0.01) / 3.01), rows[:, 1]])
+
+    expected = Front(logits(values), logits(reference[None])[0], 10, rng)
+    normals = [Normal(location[0], scale[0]), predictions[1]]
+    np.testing.assert_allclose(
+        WarpedImprovement().score(predictions, front),
+        mbmo.ExpectedHypervolumeImprovement().score(normals, expected),
+    )

@@ -93,8 +93,24 @@ def cycles(days: Array) -> dict[str, Array]:
     seconds = np.where(np.isnan(days), pd.NaT.value, np.nan_to_num(days * 86_400).round().astype(np.int64))
     moments = pd.DatetimeIndex(seconds.view("datetime64[s]"))
     parts = {"hour": moments.hour + moments.minute / 60, "weekday": moments.day_of_week, "day": moments.day}
-    parts["month"] = moments.month + (moments.day - 1) / 31
+    month = moments.month + (moments.day - 1) / 31
+    # Rounded, since machines differ in the last bit, which would change the data's checksum.
+    turn = np.exp(2j * np.pi / 12 * np.asarray(month, dtype=float)).round(6)
+    parts |= {"month": month, "season's sine": turn.imag, "season's cosine": turn.real}
     return {name: np.asarray(values, dtype=float) for name, values in parts.items()}
+
+
+def cycles_in(days: Array) -> tuple[str, ...]:
+    """The cycles that these moments go through.
+
+    In too short a time a cycle is the trend again, and a linear model that mixes the two fails when it wraps.
+    """
+    span = np.fmax.reduce(days) - np.fmin.reduce(days)
+    needed = {"hour": 2, "weekday": 14, "day": 62, "month": 730}  # days; the season does not wrap
+    varying = [
+        name for name, values in cycles(days).items() if np.fmax.reduce(values) > np.fmin.reduce(values)
+    ]
+    return tuple(name for name in varying if span >= needed.get(name, 300))
 
 
 def hours(text: str) -> float:

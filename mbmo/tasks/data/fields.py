@@ -68,8 +68,7 @@ class Field:
             field = self._with_order(column)
         values, words = field.measured(column)
         if self.kind == "date":
-            varying = [name for name, cycle in dates.cycles(values).items() if pd.Series(cycle).nunique() > 1]
-            field = replace(field, cycles=tuple(varying))
+            field = replace(field, cycles=dates.cycles_in(values))
         if words is None:
             return field
         common = [word for word, _ in Counter(words[words != ""]).most_common(MAX_WORDS)]

@@ -35,7 +35,17 @@ def test_dates_are_days_since_1970(write, form):
     assert dataset.features["day"].tolist() == list(DAYS)
     assert dataset.times is None
     assert dataset.features["day (weekday)"].tolist() == [date.weekday() for date in DATES]
-    assert dataset.features["day (month)"].astype(int).tolist() == [date.month for date in DATES]
+
+
+def test_only_cycles_that_the_dates_go_through_are_features(write):
+    def features(days):
+        dates = [datetime(2021, 1, 1) + timedelta(day) for day in range(days)]
+        return read_dataset(write(dated(date.date() for date in dates)), target="y").features
+
+    assert list(features(100)) == ["day", "day (weekday)", "day (day)", "x"]
+    new_year = features(800).iloc[[364, 365]]
+    assert new_year["day (month)"].astype(int).tolist() == [12, 1]
+    assert abs(new_year.filter(like="season").diff().iloc[1]).max() < 0.02
 
 
 def test_a_spreadsheets_numbers_are_dates_under_a_telling_name(write):
@@ -63,10 +73,10 @@ def test_a_word_among_dates_is_a_category(write):
 
 
 def test_a_timestamp_gives_its_hour(write):
-    stamps = [1_700_000_000 + 5400 * i for i in range(30)]
+    stamps = [1_700_000_000 + 5400 * i**2 for i in range(30)]
     for texts in stamps, [datetime.fromtimestamp(stamp, UTC).isoformat() for stamp in stamps]:
         features = read_dataset(write(["created_at;x;y", *dated(texts)[1:]]), target="y").features
-        assert features["created_at (hour)"][:3].tolist() == pytest.approx([22.217, 23.717, 1.217], abs=1e-3)
+        assert features["created_at (hour)"][:3].tolist() == pytest.approx([22.217, 23.717, 4.217], abs=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ def extras_of(trial: Trial, metric: str) -> dict[str, Any]:
 class TaskFolder(Folder):
     def command(self, trial: Trial) -> str:
         step = [] if trial.step is None else ["--step", str(trial.step)]
-        place = str(self.path.absolute())
+        place = self.path.absolute().as_posix()  # backslashes would need quotes that Windows' shell lacks
         return shlex.join(
             ["mbmo", "fit", place, "--out", "model.joblib", "--trial", str(trial.number), *step]
         )

@@ -32,7 +32,7 @@ def filled(words, **changes):
         (["{x}"], {"x": [1, "a"]}, ['[1, "a"]']),
         (['{"a": {"x": {x}}}', '{{"x": {x}}}'], {}, ['{"a": {"x": 0.5}}', '{"x": 0.5}']),
         (["{{x}}", "{}", "a{3}", "{x: 1}"], {}, ["{x}", "{}", "a{3}", "{x: 1}"]),
-        (["{trial.folder}/{trial.number}.pt"], {}, ["/runs/7/7.pt"]),
+        (["{trial.folder}/{trial.number}.pt"], {}, [f"{Path('/runs/7')}/7.pt"]),
         (["-v", "{on:--on}"], {}, ["-v"]),
         (["-v", "{on:--on}"], {"on": True}, ["-v", "--on"]),
         (["-v", "--degree", "{degree}", "data"], {}, ["-v", "data"]),

@@ -108,22 +108,24 @@ def test_another_file_is_refused_and_left_alone(tmp_path, content, message):
     assert (tmp_path / "file").read_bytes() == content
 
 
-def test_a_live_writer_is_named_and_a_killed_one_is_taken_over(path):
+def test_a_live_writer_is_named_and_a_killed_one_is_taken_over(path, eventually, is_gone):
     program = """
-import sys, time, mbmo
+import os, sys, time, mbmo
 study = mbmo.Study({"x": mbmo.Real(0, 1)}, {"a": "min"}, storage=sys.argv[1])
 done, running = study.ask(2)
 study.tell(done, 1.0)
-print("ready", flush=True)
-time.sleep(60)
+print(os.getpid(), flush=True)
+time.sleep(600)
 """
     with subprocess.Popen([sys.executable, "-c", program, path], stdout=subprocess.PIPE) as writer:
         try:
-            writer.stdout.readline()
-            with pytest.raises(RunError, match=f"in use by process {writer.pid} on"):
+            pid = int(writer.stdout.readline())  # on Windows, `writer` may be only its launcher
+            assert load(path).trials[0].values == {"a": 1.0}
+            with pytest.raises(RunError, match=f"in use by process {pid} on"):
                 Study({"x": Real(0, 1)}, {"a": "min"}, storage=path)
         finally:
             writer.kill()
+    eventually(lambda: is_gone(pid))
     study = Study({"x": Real(0, 1)}, {"a": "min"}, storage=path)
     assert [trial.state for trial in study.trials] == ["ok", "lost"]
     assert study.ask()[0].params == study.trials[1].params
@@ -149,6 +151,7 @@ def test_a_result_that_the_disk_refuses_can_be_told_again(stored, path, monkeypa
     assert reopen(path).trials == stored.trials
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
 def test_forks_that_live_on_do_not_keep_the_lock(tmp_path):
     study = Study({"x": Real(0, 1)}, {"a": "min"}, storage=tmp_path / "run.jsonl")
     with ProcessPoolExecutor(2, multiprocessing.get_context("fork")) as pool:

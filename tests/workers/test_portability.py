@@ -8,17 +8,6 @@ import pytest
 
 import mbmo
 
-LINE, ONE = {"x": mbmo.Real(0, 1)}, {"loss": "min"}
-
-HOLDER = """
-import mbmo, sys, time
-study = mbmo.Study({"x": mbmo.Real(0, 1)}, {"loss": "min"}, storage=sys.argv[1])
-first, second = study.ask(2)
-study.tell(first, 0.5)
-print(flush=True)
-time.sleep(600)
-"""
-
 TRAINING = """
 import json, os, pathlib, subprocess, sys, time
 helper = subprocess.Popen([sys.executable, "-Sc", "import time; time.sleep(600)"])
@@ -27,27 +16,6 @@ for step in range(1, 5):
     print("mbmo:", json.dumps({"step": step, "loss": 1 / step, "name": sys.argv[1], "prefix": sys.prefix}))
 time.sleep(600)
 """
-
-
-def test_a_locked_journal_can_be_read_and_is_free_once_its_holder_is_killed(tmp_path, eventually):
-    journal = tmp_path / "run.jsonl"
-
-    def resumed():
-        try:
-            return mbmo.Study(LINE, ONE, storage=journal).close() or True
-        except mbmo.RunError as error:
-            assert "is in use by process" in str(error)
-            return False
-
-    with subprocess.Popen([sys.executable, "-c", HOLDER, journal], stdout=subprocess.PIPE) as holder:
-        try:
-            holder.stdout.readline()
-            assert mbmo.load(journal).trials[0].values == {"loss": 0.5}
-            assert not resumed()
-        finally:
-            holder.kill()
-    eventually(resumed)
-    assert [trial.state for trial in mbmo.load(journal).trials] == ["ok", "lost"]
 
 
 def test_mbmo_run_stops_a_script_with_all_that_it_started(tmp_path, is_gone):

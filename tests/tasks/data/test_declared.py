@@ -105,7 +105,7 @@ def test_parquet_gives_the_same_as_csv_whatever_its_name(write, table, rows, pac
         colour=[cell or None for cell in colour],
         bought=list(bought),
     )
-    dataset = read_dataset(write(pack(content), "a[1]*.csv"), target="bought")
+    dataset = read_dataset(write(pack(content), "a[1].csv"), target="bought")
     assert dataset.features["pay"].dtype == np.float64
     assert dataset.checksum() == read_dataset(table(rows), target="bought").checksum()
 

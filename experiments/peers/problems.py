@@ -1,4 +1,4 @@
-"""The problems that tuners are compared on: test functions, six real ones, and four awkward variants."""
+"""The problems that tuners are compared on: test functions, real ones, and awkward and large variants."""
 
 import json
 from dataclasses import dataclass
@@ -8,12 +8,16 @@ from pathlib import Path
 import numpy as np
 
 from experiments.peers import bbob
+from experiments.peers.lookups import LOOKUPS, Lookup
 from mbmo import Categorical, Integer, Real
 from mbmo.benchmark import PROBLEMS
 from mbmo.space import Space
 
 REAL = [f"lcbench-{task}" for task in (167152, 167185, 189873)]
 REAL += [f"rbv2_rpart-{task}" for task in (41163, 1476, 40499)]
+# By name: the problem whose front it has, and its number of parameters.
+LARGE = {f"few-of-{d}": ("lcbench-167185", d) for d in (50, 100)}
+LARGE |= {f"all-of-{d}": ("dtlz2_52", d) for d in (50, 100)}
 
 
 @dataclass
@@ -41,6 +45,11 @@ def case(name, data):
         return Case(problem.space, _on_columns(name, problem.space), problem.objective_count, budget)
     if name in AWKWARD:
         return AWKWARD[name]()
+    if name in LARGE:
+        return _large(*LARGE[name], data)
+    if name in LOOKUPS:
+        table = Lookup(name)
+        return Case(table.space, table)
     if name in bbob.BBOB:
         return Case(bbob.SPACE, bbob.Biobjective(int(name.removeprefix("bbob-"))))
     scenario, task = name.split("-")
@@ -99,6 +108,23 @@ def _parameter(described):
         return Categorical(described["choices"])
     kind = Integer if described["type"] == "uniform_int" else Real
     return kind(described["lower"], described["upper"], log=described["log"])
+
+
+def _large(name, dimension, data):
+    """A real problem with idle parameters added, or DTLZ2 in all parameters with its optimum off the centre."""
+    if name in REAL:
+        real = case(name, data)
+        idle = {f"idle{i}": Real(0, 1) for i in range(dimension - len(real.space))}
+        return Case(real.space | idle, real.truth)
+    space = {f"x{i}": Real(0, 1) for i in range(dimension)}
+    optimum = np.random.default_rng(dimension).uniform(0.1, 0.9, dimension - 1)
+
+    def truth(rows):
+        x = np.array([[row[name] for name in space] for row in rows])
+        radius = 1 + 4 * ((x[:, 1:] - optimum) ** 2).mean(axis=1)  # as large as with five parameters
+        return radius[:, None] * np.column_stack([np.cos(np.pi / 2 * x[:, 0]), np.sin(np.pi / 2 * x[:, 0])])
+
+    return Case(space, truth)
 
 
 # Four variants of DTLZ2 with two objectives, all with its front.

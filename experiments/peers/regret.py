@@ -1,7 +1,7 @@
 """Regret: 1 − HV / HV*, where HV* is the hypervolume of the best known set of `budget` points.
 
 Objectives are scaled so that the best known front spans [0, 1], and the reference point is 1.1.
-`python -m experiments.peers.regret DATA` writes the real and the bbob problems' scales to results/scales.json.
+`python -m experiments.peers.regret DATA` writes the other problems' scales to results/scales.json.
 """
 
 import json
@@ -12,7 +12,8 @@ import numpy as np
 
 import mbmo
 from experiments.peers.bbob import BBOB
-from experiments.peers.problems import AWKWARD, REAL, case
+from experiments.peers.lookups import LOOKUPS
+from experiments.peers.problems import AWKWARD, LARGE, REAL, case
 from mbmo.pareto import hypervolume, nondominated
 from mbmo.space import Space
 
@@ -22,7 +23,8 @@ REFERENCE = 1.1
 
 def scales(data):
     known = json.loads((Path(data) / "peer-results.json").read_text())
-    return known | dict.fromkeys(AWKWARD, known["dtlz2_52"]) | json.loads(SCALES.read_text())
+    known |= dict.fromkeys(AWKWARD, known["dtlz2_52"]) | json.loads(SCALES.read_text())
+    return known | {name: known[original] for name, (original, _) in LARGE.items()}
 
 
 def regret(values, scale):
@@ -54,11 +56,14 @@ def measure_scale(problem):
         rng = np.random.default_rng(seed)
         found = mbmo.NSGA2(200, 100).search(score, space, rng.random((1, space.dimension)), rng)
         mbmo.BulkSearch(8000, 6).search(score, space, found, rng)
-    values = np.vstack(seen)
+    return scale_of(np.vstack(seen), problem.budget)
+
+
+def scale_of(values, budget):
     front = values[nondominated(values)]
     ideal, nadir = front.min(axis=0), front.max(axis=0)
     scaled = (front[front[:, 0].argsort()] - ideal) / (nadir - ideal)
-    best = best_subset_hypervolume(scaled, problem.budget)
+    best = best_subset_hypervolume(scaled, budget)
     return {"ideal": ideal.tolist(), "nadir": nadir.tolist(), "best_hypervolume": best}
 
 
@@ -76,4 +81,5 @@ def coco_scale(function):
 if __name__ == "__main__":
     measured = {name: measure_scale(case(name, sys.argv[1])) for name in REAL}
     measured |= {name: coco_scale(case(name, sys.argv[1]).truth) for name in BBOB}
+    measured |= {name: scale_of(case(name, sys.argv[1]).truth.everything(), 100) for name in LOOKUPS}
     SCALES.write_text(json.dumps(measured, indent=1) + "\n")

@@ -8,7 +8,8 @@ from statistics import geometric_mean, median
 from typing import NamedTuple
 
 from experiments.peers.bbob import BBOB
-from experiments.peers.problems import AWKWARD, REAL
+from experiments.peers.lookups import LOOKUPS
+from experiments.peers.problems import AWKWARD, LARGE, REAL
 from experiments.peers.regret import scales
 from experiments.peers.run import store
 from experiments.peers.tuners import TUNERS
@@ -16,6 +17,7 @@ from experiments.tables import print_table
 from mbmo.benchmark import PROBLEMS
 
 GROUPS = {"bbob-biobj": BBOB, "Real problems": REAL, "Test problems": PROBLEMS, "Awkward problems": AWKWARD}
+GROUPS |= {"Tables of trainings": LOOKUPS, "Large problems": LARGE}
 MIN_RATIO = 0.1  # so that no single large win decides a mean
 
 

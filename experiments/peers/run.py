@@ -1,6 +1,6 @@
 """Run tuners on problems, each run under a cap on time and memory. Runs that are on file are skipped.
 
-python -m experiments.peers.run DATA --tuners mbmo --first-seed 2000 --seeds 15
+python -m experiments.peers.run DATA --tuners mbmo --first-seed 3000 --seeds 5
 """
 
 import argparse
@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from experiments.peers.bbob import BBOB
-from experiments.peers.problems import AWKWARD, REAL, case
+from experiments.peers.lookups import LOOKUPS
+from experiments.peers.problems import AWKWARD, LARGE, REAL, case
 from experiments.peers.regret import regret, scales
 from experiments.peers.tuners import TUNERS
 from experiments.store import RunStore
@@ -48,7 +49,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", help="a folder with yahpo/ and peer-results.json")
     parser.add_argument("--tuners", nargs="+", choices=TUNERS, default=list(TUNERS))
-    parser.add_argument("--problems", nargs="+", default=[*BBOB, *PROBLEMS, *REAL, *AWKWARD])
+    parser.add_argument(
+        "--problems", nargs="+", default=[*BBOB, *PROBLEMS, *REAL, *AWKWARD, *LOOKUPS, *LARGE]
+    )
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--first-seed", type=int, default=FIRST_SEED)
     options = parser.parse_args()

@@ -4,7 +4,7 @@ python -m experiments.workers.simulate
 
 As in `mbmo.tune`, the driver records what has ended, and then proposes for the free slots together. The time of
 dispatch is a constant. The first trials are space-filling, and end at the pace of a steady run. The measurement
-is of the second half of the proposals that follow.
+is of the second half of the proposals that follow. There is a time budget, which lasts for twice as many.
 """
 
 import heapq
@@ -20,20 +20,22 @@ from mbmo.tuning.loop import MAX_AT_ONCE
 
 STORE = RunStore(Path(__file__).parent / "results/simulate.jsonl")
 DISPATCH = 0.005  # the driver's seconds for the journal and for dask, per trial
-CASES = [(16, 5, 150), (64, 5, 250), (1000, 5, 400), (1000, 60, 900), (1000, 600, 200)]
+CASES = [(16, 5, 150), (64, 5, 250), (512, 10, 1600), (1000, 5, 400), (1000, 60, 900), (1000, 600, 200)]
 
 
 def speed_up(slots, mean_seconds, proposals):
     """The mean number of busy slots, and the driver's seconds per trial."""
     rng, study = np.random.default_rng(0), mbmo.Study(SPACE, OBJECTIVES, seed=0)
-    running = sorted((mean_seconds * rng.random(), trial.number) for trial in study.ask(slots))
+    budget = mean_seconds * (1 + 2 * proposals / slots)
+    first = study.ask(slots, seconds_left=budget)
+    running = sorted((mean_seconds * rng.random(), trial.number) for trial in first)
     clock, spans, driver_seconds = running[0][0], [(0, end) for end, _ in running], []
     while len(driver_seconds) < proposals:
         with mbmo.timed() as work:
             while running and running[0][0] <= clock:
                 trial = study.trials[heapq.heappop(running)[1]]
                 study.tell(trial, zdt1(trial.params))
-            trials = study.ask(min(slots - len(running), MAX_AT_ONCE))
+            trials = study.ask(min(slots - len(running), MAX_AT_ONCE), seconds_left=max(budget - clock, 1))
         clock += work.seconds + DISPATCH * len(trials)
         for trial in trials:
             spans.append((clock, clock + mean_seconds * rng.uniform(0.2, 1.8)))

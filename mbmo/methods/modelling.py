@@ -29,13 +29,14 @@ class Models:
     space: Space
     members: Sequence[Model]
     inflation: float = 1.0  # of their standard deviations
+    max_believed: int = MAX_BELIEVED
 
     def predict(self, points: Array) -> Predictions:
         features = self.space.features(points)
         return [model.predict(features).widened(self.inflation) for model in self.members]
 
     def believing(self, points: Array) -> "Models":
-        features = self.space.features(points[-MAX_BELIEVED:])
+        features = self.space.features(points[-self.max_believed :])
         return replace(self, members=[model.believing(features) for model in self.members])
 
     def widened(self, inflation: float) -> "Models":
@@ -183,15 +184,20 @@ class Modeller:
 
     def _beyond_failures(self, members: list[Model]) -> Models:
         """Remove the variance at failed points, which never get a result and would keep attracting the search."""
-        return Models(self._history.space, members).believing(self._history.failed)
+        models = Models(self._history.space, members).believing(self._history.failed)
+        return replace(models, max_believed=self._affordable(MAX_BELIEVED))
 
     def _informative_rows(self) -> Indices:
         """In a long study: the newest trials, those nearest the front, and a sample of the rest."""
         rows = self._history.modelled
-        n = len(rows)
-        if n <= MAX_ROWS:
+        n, most = len(rows), self._affordable(MAX_ROWS)
+        if n <= most:
             return rows
         priority = ranks(self._history.values[rows]) + self._rng.random(n)
-        priority[self._rng.choice(n, MAX_ROWS // 4, replace=False)] = -1
-        priority[-MAX_ROWS // 4 :] = -1
-        return rows[np.sort(np.argsort(priority)[:MAX_ROWS])]
+        priority[self._rng.choice(n, most // 4, replace=False)] = -1
+        priority[-most // 4 :] = -1
+        return rows[np.sort(np.argsort(priority)[:most])]
+
+    def _affordable(self, rows: int) -> int:
+        """Down to half as many rows for short trials. A prediction's time grows with their square."""
+        return round(rows * (1 + self._history.effort) / 2)

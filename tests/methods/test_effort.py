@@ -54,3 +54,18 @@ def test_many_workers_hurry_a_run_that_no_seed_fixes(plan, slots, is_hurried):
     lookahead.top_up(slots, Budgets())
     assert (candidates(study) < candidates(study_of(10))) == is_hurried
     lookahead.close()
+
+
+@pytest.mark.parametrize(("budgets", "rows"), [({}, 300), ({"seconds_left": 1}, 250)])
+def test_hurried_models_of_a_long_study_see_fewer_rows(budgets, rows):
+    class Watching(mbmo.RandomForest):
+        def fit(self, X, y):
+            seen.append(len(y))
+            return super().fit(X, y)
+
+    seen, method = [], mbmo.EHVI(surrogate=Watching(2))
+    study = mbmo.Study({"x": mbmo.Real(0, 1)}, {"seconds": mbmo.Objective(cost=True)}, method=method, seed=0)
+    for x in np.linspace(0, 1, 300):
+        study.add({"x": x}, {"seconds": 1e-4 * (1 + x)})
+    study.ask(1, **budgets)
+    assert seen[0] == rows

@@ -34,9 +34,7 @@ def described_data(origin: Mapping[str, Any]) -> dict[str, Any] | None:
 def _remarks(column: Mapping[str, Any]) -> str:
     units = [label(unit) for unit in column.get("units", {}) if unit]
     missing = list(map(label, column.get("missing", [])))
-    remarks = [
-        column.get("remark"),
-        units and f"in {listed(units)}",
-        missing and f"{listed(missing)} means missing",
-    ]
-    return "; ".join(filter(None, remarks))
+    remarks = [column["remark"]] if column.get("remark") else []
+    remarks += [f"in {listed(units)}"] if units else []
+    remarks += [f"{listed(missing)} means missing"] if missing else []
+    return "; ".join(remarks)

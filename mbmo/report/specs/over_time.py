@@ -156,7 +156,7 @@ def _curve(table: Table, trial: Trial, row: Row, max_points: int) -> Row | None:
     kept = np.union1d(kept, usable[np.isin(np.array(trial.curve.steps)[usable], pauses)])
     steps = [trial.curve.steps[i] for i in kept]
     reports = [[float(f"{v:.5g}") if np.isfinite(v) else None for v in column[kept]] for column in columns]
-    shared = {
+    shared: Row = {
         key: row[key]
         for key in ("id", "study", "number", "priority", "stopped", "paused", "good")
         if key in row

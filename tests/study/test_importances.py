@@ -95,7 +95,7 @@ def test_nothing_is_predicted_for_a_learner_where_it_was_not_tried(rng):
     study = mbmo.Study(space, {"loss": "min"})
     for learner, rows, cost in [("good", 1, 0.5), ("worse", 1, 1), ("barely tried", 0.1, 1)] * 20:
         params = {"learner": learner, "rows": rows * rng.random(), "cost": cost * rng.random()}
-        study.add(params, 1 - params["rows"] + (learner == "worse") / 2)
+        study.add(params, 1 - params["rows"] + params["cost"] + (learner == "worse") / 2)
     found = study.effects().on("loss")
     assert found["learner"].values == ["good", "worse"] and max(found["cost"].values) < 0.5
 

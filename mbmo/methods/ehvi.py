@@ -9,7 +9,8 @@ from mbmo.methods.batch import Batch, ModelBased, medians
 
 NEAR = 0.05  # the margin of a reference point beyond the front, as a share of its range
 FAR = 0.15  # and of one beyond all trials
-EXPLORING = 0.7  # the share of the budget after which poor models only refine the known front
+TINY = 0.05  # of an objective's range: a front within this is searched on the models' own scales
+EXPLORING = 0.85  # the share of the budget after which every point refines the known front
 ACCURATE = (
     0.02  # the prediction error, as a share of the front's range, below which the models count as accurate
 )
@@ -20,17 +21,15 @@ class Step:
     """A step of the acquisition schedule. Some explore, since models of few trials are overconfident."""
 
     far: bool = False  # the reference point is beyond all trials, and not just beyond the front
-    warped: bool = False  # the hypervolume is measured on the models' own scales
     inflation: float = 1.0  # of the models' standard deviations
     probing: bool = False  # only among changes of a single parameter of a front trial
 
 
-PLAIN, WARPED, WIDE = Step(), Step(warped=True), Step(far=True, warped=True)
-PROBE = Step(far=True, warped=True, inflation=2, probing=True)
-# The schedules: while the models predict new results poorly, once they predict them well, and at the end
-# if they still do not.
-SEARCHING = (WARPED, WIDE, PROBE, WIDE)
-FILLING = (PLAIN,) * 7 + (Step(far=True, inflation=2.5),)
+PLAIN, WIDE, PROBE = Step(), Step(far=True), Step(far=True, inflation=2, probing=True)
+BOLD, BOLD_AND_WIDE = Step(inflation=2.5), Step(far=True, inflation=2.5)
+# The schedules: while the models predict new results poorly, once they predict them well, and at the end.
+SEARCHING = (PLAIN, WIDE, PROBE, BOLD, PLAIN, WIDE, PROBE, BOLD_AND_WIDE)
+FILLING = (PLAIN,) * 7 + (BOLD_AND_WIDE,)
 FINISHING = (Step(inflation=1.2),)
 # With noise, one more result hardly lowers a standard deviation. So the last points rely more on the means.
 HARVESTING = (Step(inflation=0.5), Step(far=True, inflation=0.5))
@@ -69,31 +68,29 @@ class EHVI(ModelBased):
         models, pending = batch.modeller.objectives, history.running
         # With noise the observed front is too optimistic, and no point would be expected to improve on it.
         expected = batch.modeller.expected_front()
+        near = batch.front(expected.max(axis=0) + NEAR * spans(expected), expected)
         far = batch.front(batch.modeller.worst() * (1 + FAR), expected)
         # A reference point close to a small front would let it collapse to one end.
-        is_small = len(expected) < 2 * history.objectives
-        near = far if is_small else batch.front(expected.max(axis=0) + NEAR * spans(expected), expected)
-        # A user's criterion expects the objectives' own scales, and the stopping rule measures gains on them.
-        may_warp = type(self.criterion) is ExpectedHypervolumeImprovement and not history.is_stepped
-        scales = models.predict(history.points[:1])
-        fronts, warped_fronts = [near, far], [warped_front(near, scales), warped_front(far, scales)]
+        small = len(expected) < 2 * history.objectives
         first = history.evaluations
         finish = EXPLORING * (first + history.evaluations_left)
-        may_fill = not history.is_stepped
+        may_fill = first < finish and not history.is_stepped
         accurate = may_fill and batch.modeller.predicts_recent(ACCURATE * spans(expected))
         batch.modeller.is_inaccurate = may_fill and not accurate
         last = HARVESTING if history.is_noisy else FINISHING
+        criterion, scales = self.criterion, None
+        # A user's criterion expects the objectives' own scales. Warping a wide front costs more than it gains.
+        is_tiny = batch.modeller.is_inaccurate and expected.max(axis=0).min() < TINY
+        if is_tiny and history.objectives > 1 and type(criterion) is ExpectedHypervolumeImprovement:
+            criterion, scales = WarpedImprovement(), models.predict(history.points[:1])
+            near, far = warped_front(near, scales), warped_front(far, scales)
         for number in range(first, first + n):
-            believed = medians(models, pending)
-            models, fronts = models.believing(pending), [front.adding(believed) for front in fronts]
-            warped_fronts = [front.adding(warped(believed, scales)) for front in warped_fronts]
-            schedule = FILLING if accurate else last if number >= finish else SEARCHING
+            believed = warped(medians(models, pending), scales) if scales else medians(models, pending)
+            models, near, far = models.believing(pending), near.adding(believed), far.adding(believed)
+            schedule = last if number >= finish else FILLING if accurate else SEARCHING
             step = schedule[number % len(schedule)]
-            criterion, front = self.criterion, fronts[step.far]
-            if step.warped and may_warp:
-                criterion, front = WarpedImprovement(), warped_fronts[step.far]
+            predict = models.widened(step.inflation).predict
+            front = far if step.far or small else near
             # Exploring steps ignore an objective's limit, or regions predicted to be beyond it would never be
             # sampled.
-            exploring = step not in (PLAIN, WARPED)
-            predict = models.widened(step.inflation).predict
-            pending = batch.add_best(criterion, predict, front, step.probing, exploring, per_second=True)
+            pending = batch.add_best(criterion, predict, front, step.probing, step != PLAIN, per_second=True)

@@ -3,7 +3,7 @@
 Much of what a hyperparameter does, it does whatever the others are. A stationary kernel alone has to learn that
 again in every region.
 
-The squares' coefficients also share a random mean. Ranges tend to be chosen around good values, so the features
+With many features, the squares' coefficients also share a random mean. Ranges tend to be chosen around good values, so the features
 tend to curve the same way. A few trials show that for all of them at once, even if there are a hundred.
 """
 
@@ -17,6 +17,7 @@ from mbmo.arrays import Array
 
 DEGREE = 3
 BOWL = 1.6  # the standard deviation of that shared mean, over that of one coefficient
+FEW = 12  # features, whose curvatures can be learned one by one: a shared mean would only hide the corners
 
 
 def _coefficients(derivative: int) -> Array:
@@ -36,16 +37,20 @@ class Trend:
     sizes: Array  # (f,): the standard deviation of each feature's linear coefficient, in units of σ
     decay: float  # its ratio from one degree to the next
 
+    @property
+    def bowl(self) -> float:
+        return BOWL if len(self.sizes) > FEW else 0
+
     def terms(self, w: Array) -> Array:
         """P (n, DEGREE·f + 1), whose columns have standard normal coefficients: the covariance is σ²PPᵀ."""
         table = self._table(self._weighted[0], w)
-        return np.vstack([table.reshape(-1, len(w)), BOWL * table[1].sum(axis=0)]).T
+        return np.vstack([table.reshape(-1, len(w)), self.bowl * table[1].sum(axis=0)]).T
 
     def gradient(self, w: Array, terms: Array, by_terms: Array) -> tuple[Array, Array, float]:
         """In w, log sizes and log decay, of a function whose gradient in the terms is given."""
         shape = (DEGREE, -1, len(w))
         by_table = by_terms.T[:-1].reshape(shape).copy()
-        by_table[1] += BOWL * by_terms[:, -1]
+        by_table[1] += self.bowl * by_terms[:, -1]
         by_w = (by_table * self._table(self._weighted[1], w)).sum(axis=0).T
         by_column = np.vecdot(terms.T[:-1].reshape(shape), by_table)
         return by_w, by_column.sum(axis=0), float(_DEGREES @ by_column.sum(axis=1))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import mbmo
+from mbmo.infill.warped import WarpedImprovement
 from mbmo.search.divergence import compressed, diverged
 
 CUBE = {name: mbmo.Real(0, 1) for name in "wxyz"}
@@ -117,3 +118,16 @@ def test_scaling_or_shifting_an_objective_changes_no_proposal(loss, scale, shift
         return [trial.params for trial in study.trials]
 
     assert proposals(scale, shift) == proposals(1, 0)
+
+
+@pytest.mark.parametrize(("steepness", "is_warped"), [(0, False), (300, True)])
+def test_only_a_front_that_is_tiny_beside_all_trials_is_searched_on_the_models_scales(
+    steepness, is_warped, drive, monkeypatch
+):
+    def objective(params):
+        return {"a": 1 - params["x"] + steepness * params["w"] ** 2, "b": params["x"] + params["w"]}
+
+    calls, score = [], WarpedImprovement.score
+    monkeypatch.setattr(WarpedImprovement, "score", lambda *arguments: calls.append(1) or score(*arguments))
+    drive(mbmo.Study(CUBE, {"a": "min", "b": "min"}, seed=0), objective, 15)
+    assert bool(calls) == is_warped

@@ -12,7 +12,8 @@ from mbmo.surrogates.trend import BOWL
 
 
 @pytest.fixture
-def data(rng):
+def data(rng, monkeypatch):
+    monkeypatch.setattr("mbmo.surrogates.trend.FEW", 0)  # so that three features have the whole trend
     X = rng.random((30, 3))
     y = np.sin(5 * X[:, 0]) + X[:, 1] ** 2 + 0.05 * rng.standard_normal(30)
     return X, (y - y.min()) / np.ptp(y)

@@ -186,7 +186,7 @@ class ParetoClassifier(ClassifierMixin, TunedModel):
         Parameters
         ----------
         X : DataFrame, array-like or sparse matrix of shape (n_samples, n_features)
-            The features. A data frame needs no preparation: it may have categories and missing values.
+            The features. A data frame may have categories, dates, text and missing values as they come.
         y : array-like of shape (n_samples,)
             The targets.
         groups : array-like of shape (n_samples,), default=None

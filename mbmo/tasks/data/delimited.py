@@ -66,7 +66,7 @@ class Delimited:
             names = list(map(str, range(width)))
             table = read_csv(
                 pa.py_buffer(self.text)[start:],
-                ReadOptions(column_names=names, use_threads=False, block_size=2**24),
+                ReadOptions(column_names=names, use_threads=False, block_size=2**22 + 2000 * width),
                 ParseOptions(delimiter=self.separator, quote_char=self.quote),
                 ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
             )

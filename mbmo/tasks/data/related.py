@@ -57,7 +57,7 @@ def acts_as_subject(column: Column, dataset: Dataset) -> bool:
         return False
     if len(column.spellings) <= FEW_VALUES * (1 if is_id else 2):
         return False
-    pairs = _neighbours(groups := group_numbers(column))
+    pairs = _neighbours(groups := group_numbers(column)[: 25 * MAX_PAIRS])
     pairs = spread(pairs[groups[pairs[:, 0]] == groups[pairs[:, 1]]], MAX_PAIRS)
     has_one_label = _agreement(dataset.labels, pairs, dataset.is_regression) > 0.9
     if numbers is not None or has_one_label == is_id:

@@ -107,9 +107,12 @@ def _table_encoder(encoding: str, X: Any) -> Any:
     is_complete = encoding == "range" or not np.isnan(_numbers(X)).any()
     numbers = make_pipeline(imputer(strategy="mean" if is_complete else "median"), _scaler(encoding, X))
     categorical, texts = category_columns(X), _text_encoders(X, is_dense=False)
-    if not (categorical or texts):
+    columns = list(X.select_dtypes("number")) if hasattr(X, "columns") else []
+    # A linear model would play a date's month against its trend, and fail at New Year. It has the season.
+    months = {f"{name} (month)" for name in columns}
+    numeric = [name for name in columns if name not in months]
+    if not (categorical or texts) and numeric == columns:
         return numbers
-    numeric = list(X.select_dtypes("number"))
     width = len(numeric) + sum(len(X[name].cat.categories) for name in categorical)
     categories = OneHotEncoder(
         handle_unknown="ignore", sparse_output=bool(texts) or _stays_sparse(len(X), width, X.size)

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from sklearn.linear_model import RidgeClassifier
+from sklearn.linear_model import Ridge, RidgeClassifier
+from sklearn.pipeline import make_pipeline
 
-from mbmo.tasks.data import demo_dataset
+from mbmo.tasks.data import demo_dataset, memory_dataset
 from mbmo.tasks.encodings import encoder
 
 
@@ -49,3 +50,11 @@ def test_text_is_learned_from_the_fitted_rows_alone(rng, encoding, length):
     model = RidgeClassifier().fit(fitted.transform(table[:400]), y[:400])
     assert model.score(fitted.transform(table[400:]), y[400:]) > 0.95
     assert b"ebr" not in pickle.dumps(fitted)
+
+
+def test_a_linear_model_of_dates_survives_new_year(rng):
+    days = pd.DataFrame({"day": pd.date_range("2021-03-01", periods=400)})
+    y = np.arange(400) / 100 + rng.normal(size=400)
+    X = memory_dataset(days, y).features
+    model = make_pipeline(encoder("range", X), Ridge(1e-4)).fit(X[:300], y[:300])
+    assert "day (month)" in X and abs(np.diff(model.predict(X[300:]))).max() < 1

@@ -101,12 +101,9 @@ def cycles(days: Array) -> dict[str, Array]:
 
 
 def cycles_in(days: Array) -> tuple[str, ...]:
-    """The cycles that these moments go through.
-
-    In too short a time a cycle is the trend again, and a linear model that mixes the two fails when it wraps.
-    """
+    """The cycles that these moments go through. In too short a time a cycle is only the trend again."""
     span = np.fmax.reduce(days) - np.fmin.reduce(days)
-    needed = {"hour": 2, "weekday": 14, "day": 62, "month": 730}  # days; the season does not wrap
+    needed = {"hour": 2, "weekday": 14, "day": 62}  # days
     varying = [
         name for name, values in cycles(days).items() if np.fmax.reduce(values) > np.fmin.reduce(values)
     ]

@@ -3,8 +3,8 @@
 Much of what a hyperparameter does, it does whatever the others are. A stationary kernel alone has to learn that
 again in every region.
 
-With many features, the squares' coefficients also share a random mean. Ranges tend to be chosen around good values, so the features
-tend to curve the same way. A few trials show that for all of them at once, even if there are a hundred.
+With many features, the squares' coefficients also share a random mean. Ranges tend to be chosen around good
+values, so the features tend to curve the same way. A few trials show that for all of them at once.
 """
 
 from dataclasses import dataclass

@@ -100,13 +100,13 @@ def test_tune_has_the_options_of_study_and_run_with_their_defaults():
         {name: each.default for name, each in signature_parameters(f"mbmo.{function}").items()}
         for function in ("tune", "Study", "run")
     )
-    del run["study"]
+    del run["study"], study["strategy"]
     assert tune == study | run
 
 
 def test_from_optuna_has_the_options_of_study_with_their_defaults():
     imported, study = map(signature_parameters, ["mbmo.from_optuna", "mbmo.Study"])
-    for name in study.keys() - {"space", "objectives"}:
+    for name in study.keys() - {"space", "objectives", "strategy"}:
         assert imported[name].default == study[name].default
 
 

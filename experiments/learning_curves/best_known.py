@@ -8,8 +8,8 @@ import sys
 
 import numpy as np
 
+from experiments.learning_curves.lcbench import EPOCHS, PUBLISHED, TUNING, Task
 from experiments.learning_curves.regret import BEST_KNOWN, scaled_hypervolume
-from experiments.learning_curves.simulation import EPOCHS, PUBLISHED, TUNING, Task
 from mbmo import Integer
 from mbmo.pareto import nondominated
 from mbmo.space import Space

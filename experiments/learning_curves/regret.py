@@ -28,6 +28,12 @@ def scaled_hypervolume(values, ideal, nadir):
     return hypervolume((values - ideal) / np.subtract(nadir, ideal), np.full(2, REFERENCE))
 
 
+def lowest_errors(paid, budget):
+    """After each of SHARES. `paid` has rows of (clock, error, seconds)."""
+    clock, errors, _ = np.reshape(paid, (-1, 3)).T
+    return [float(np.nanmin(errors[clock <= share * budget], initial=np.inf)) for share in SHARES]
+
+
 def regrets(paid, known):
     """For each mode, the regret after each of SHARES. `paid` has rows of (clock, error, seconds)."""
     clock, errors, seconds = np.reshape(paid, (-1, 3)).T

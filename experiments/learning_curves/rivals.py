@@ -15,7 +15,6 @@ from itertools import count, islice
 import numpy as np
 
 import mbmo
-from experiments.learning_curves.simulation import EPOCHS
 from experiments.peers.tuners import suggest
 
 PRUNERS = ("median", "halving", "hyperband")
@@ -59,7 +58,16 @@ def optimize_pruned(study, space, train, timeout=None):
 
 
 def run_pruned_tpe(worker, seed, pruner):
-    optimize_pruned(pruned_study(pruner, seed, EPOCHS), worker.space, worker.train)
+    optimize_pruned(pruned_study(pruner, seed, worker.steps), worker.space, worker.train)
+
+
+def run_random(worker, seed, halving):
+    import optuna
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    pruner = optuna.pruners.SuccessiveHalvingPruner() if halving else optuna.pruners.NopPruner()
+    study = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed), pruner=pruner)
+    optimize_pruned(study, worker.space, worker.train)
 
 
 def run_tpe_with_epochs(worker, seed, log):
@@ -67,7 +75,7 @@ def run_tpe_with_epochs(worker, seed, log):
 
     def objective(trial):
         training = worker.train(suggest(trial, worker.space))
-        *_, (_, error, seconds) = islice(training, trial.suggest_int("epochs", 1, EPOCHS, log=log))
+        *_, (_, error, seconds) = islice(training, trial.suggest_int("epochs", 1, worker.steps, log=log))
         return error, math.log(seconds)
 
     tpe_study(seed, directions=["minimize", "minimize"]).optimize(objective)
@@ -91,7 +99,7 @@ def run_syne_tune(worker, seed, mode, ranked=False):
     np.random.seed(seed)  # MOASHA draws from NumPy's global generator
     domains = {mbmo.Integer: (randint, lograndint), mbmo.Real: (uniform, loguniform)}
     space = {name: domains[type(p)][p.log](p.low, p.high) for name, p in worker.space.items()}
-    common = {"time_attr": "epoch", "max_t": EPOCHS, "random_seed": seed}
+    common = {"time_attr": "epoch", "max_t": worker.steps, "random_seed": seed}
     if mode == "error":
         scheduler = ASHACQR(space, "error", **common)
     else:
@@ -118,7 +126,7 @@ def run_primo(worker, seed, mode):
     torch.set_num_threads(1)
     kinds = {mbmo.Integer: neps.HPOInteger, mbmo.Real: neps.HPOFloat}
     space = {name: kinds[type(p)](p.low, p.high, log=p.log) for name, p in worker.space.items()}
-    space["epoch"] = neps.HPOInteger(1, EPOCHS, is_fidelity=True)
+    space["epoch"] = neps.HPOInteger(1, worker.steps, is_fidelity=True)
     optimizer = neps.AskAndTell(neps.algorithms.primo(neps.SearchSpace(space), prior_centers=None))
     paused = {}
     while True:

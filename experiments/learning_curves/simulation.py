@@ -1,30 +1,19 @@
-"""Trainings of neural networks on a simulated clock, from YAHPO Gym's lcbench surrogate."""
+"""One worker on a simulated clock, and the tasks that it can train."""
 
 import math
 import time
-from pathlib import Path
+from functools import cache
 
-import numpy as np
+from experiments.learning_curves import lcbench, perceptrons, taskset
 
-from experiments.peers.problems import Yahpo
-
-EPOCHS = 52
-# In numerical order, and without the three tasks of experiments/peers: mbmo's defaults are chosen on the
-# first six tasks, and the published ones are evenly spaced among the other 25.
-TUNING = ["3945", "7593", "34539", "126025", "126026", "126029"]
-PUBLISHED = ["146212", "167181", "168329", "168868", "189865", "189909"]
+FAMILIES = {"networks": perceptrons, "taskset": taskset, "lcbench": lcbench}
 
 
-class Task:
-    def __init__(self, data, name):
-        self.surrogate = Yahpo(Path(data) / "yahpo" / "lcbench", name)
-        self.space = {key: p for key, p in self.surrogate.space.items() if key != "epoch"}
-
-    def curves(self, configurations):
-        """The errors (n, EPOCHS) and the seconds so far (n, EPOCHS), which the surrogate alone lets fall."""
-        rows = [params | {"epoch": epoch} for params in configurations for epoch in range(1, EPOCHS + 1)]
-        errors, log_seconds = self.surrogate(rows).T.reshape(2, -1, EPOCHS)
-        return errors, np.maximum.accumulate(np.exp(log_seconds), axis=1)
+@cache
+def task_named(data, name):
+    """It has a `space`, a number of `steps`, a `budget` in seconds, and `train(params)`."""
+    (family,) = (each for each in FAMILIES.values() if name in each.TUNING + each.PUBLISHED)
+    return family.Task(data, name)
 
 
 class Finished(BaseException):
@@ -32,12 +21,12 @@ class Finished(BaseException):
 
 
 class Worker:
-    """One worker. Only training moves its clock: a tuner's own time is free, up to `max_cpu_seconds`."""
+    """Only training moves its clock: a tuner's own time is free, up to `max_cpu_seconds`."""
 
-    def __init__(self, task, budget, max_cpu_seconds=math.inf):
-        self.task, self.space, self.budget = task, task.space, budget
+    def __init__(self, task, max_cpu_seconds=math.inf):
+        self.task, self.space, self.steps, self.budget = task, task.space, task.steps, task.budget
         self.clock = 0.0
-        self.paid = []  # (clock, error, seconds of its training so far) for every epoch
+        self.paid = []  # (clock, error, seconds of its training so far) for every step
         self.trainings = 0
         self.capped = False
         self.cpu_deadline = time.process_time() + max_cpu_seconds
@@ -47,17 +36,16 @@ class Worker:
         return self.budget - self.clock
 
     def train(self, params):
-        """Yield (epoch, error, seconds so far), and pay for each epoch as it is taken.
+        """Yield (step, error, seconds so far), and pay for each step as it is taken.
 
-        To resume a training, keep the iterator. Raises Finished at an epoch that would end after the budget.
+        To resume a training, keep the iterator. Raises Finished at a step that would end after the budget.
         """
-        (errors,), (seconds,) = self.task.curves([params])
         self.trainings += 1
-        for index, cost in enumerate(np.diff(seconds, prepend=0).tolist()):
+        before = 0
+        for step, (error, seconds) in enumerate(self.task.train(params), 1):
             self.capped = time.process_time() > self.cpu_deadline
-            if self.capped or cost > self.seconds_left:
+            if self.capped or seconds - before > self.seconds_left:
                 raise Finished
-            self.clock += cost
-            result = errors[index].item(), seconds[index].item()
-            self.paid.append((self.clock, *result))
-            yield index + 1, *result
+            self.clock, before = self.clock + seconds - before, seconds
+            self.paid.append((self.clock, error, seconds))
+            yield step, error, seconds

@@ -9,7 +9,18 @@ from mbmo.methods.parego import ParEGO
 from mbmo.methods.random_search import RandomSearch
 from mbmo.methods.simulated import SMSEGO, EpsEGO
 
-__all__ = ["EHVI", "METHODS", "MSPOT", "SMSEGO", "EpsEGO", "History", "Method", "ParEGO", "RandomSearch"]
+__all__ = [
+    "EHVI",
+    "METHODS",
+    "MSPOT",
+    "SMSEGO",
+    "EpsEGO",
+    "History",
+    "Method",
+    "ModelBased",
+    "ParEGO",
+    "RandomSearch",
+]
 
 METHODS: dict[str, Method] = {
     "ehvi": EHVI(),

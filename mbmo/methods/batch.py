@@ -113,17 +113,9 @@ class Batch:
             optimizer = optimizer.lighter(self._share_of_work())
         # Drawn afresh each time, so that a region is tried the less often, the less likely it is feasible.
         min_feasibility = 0.95 * np.sqrt(self.rng.random())
-        # With one objective a longer training is never worse, and a poor one will be stopped anyway.
-        is_whole = self.history.is_stepped and self.history.objectives == 1
-
-        def legal(points: Array) -> Array:
-            points = space.snap(
-                np.column_stack([points[:, :-1], np.ones(len(points))]) if is_whole else points
-            )
-            return self.history.allowed.repaired(points) if self.history.allowed else points
 
         def guarded(points: Array) -> Array:
-            points = legal(points)
+            points = self.legal(points)
             scores, probability = (
                 np.array(score(points), dtype=float),
                 self.modeller.feasibility(points, exploring),
@@ -136,8 +128,16 @@ class Batch:
         if probing and hasattr(optimizer, "probe"):
             found = optimizer.probe(guarded, space, starts, self.rng)
             if guarded(found).max() > RISKY:
-                return legal(found)
-        return legal(np.atleast_2d(optimizer.search(guarded, space, starts, self.rng)))
+                return self.legal(found)
+        return self.legal(np.atleast_2d(optimizer.search(guarded, space, starts, self.rng)))
+
+    def legal(self, points: Array) -> Array:
+        """The nearest points (k, d) that may be proposed."""
+        history, space = self.history, self.history.space
+        if history.aims_at_the_top and space.fidelities.any():
+            points = np.where(space.fidelities, space.top, points)
+        points = space.snap(points)
+        return history.allowed.repaired(points) if history.allowed else points
 
     def add(self, point: Array) -> Array:
         """Returns the point (d,) as a batch of one."""

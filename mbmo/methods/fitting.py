@@ -53,10 +53,14 @@ class Fitter:
         trials = len(history.modelled) + len(history.failed) + len(history.timed_out)
         surrogate: Any
         surrogate, trials_at_fit = history.memory.get(key) or (copy.deepcopy(template), 0)
+        if isinstance(surrogate, GaussianProcess):
+            surrogate = copy.copy(surrogate)  # another thread may be using the last fit
         if getattr(surrogate, "random_state", 0) is None:
             surrogate.random_state = int(self._rng.integers(2**31))
         if isinstance(surrogate, GaussianProcess):
             surrogate.noise = target.noise
+            if target.objectives and not __import__("os").environ.get("NOFID"):
+                surrogate.fidelities = history.space.fidelity_features
         growth = POOLED_GROWTH if pool else self._growth(trials, X.shape[1])
         if hasattr(surrogate, "update") and not target.is_changing and trials < growth * trials_at_fit:
             surrogate.update(*data)

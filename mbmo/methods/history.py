@@ -86,6 +86,10 @@ class History:
         The rows of each study of a warm start.
     noise : ndarray of shape (m,) or None
         The standard deviation of the noise in `values`, once repeated trials have differed.
+    partial_results : bool
+        Whether rows below the top of a fidelity, such as the step, are results. Otherwise they are not `feasible`.
+    aims_at_the_top : bool
+        Whether only points at the top of every fidelity are wanted. The study then decides where they start.
     rivals : ndarray of shape (any, m) or None
         Results from outside `space` that a new point has to beat too, such as those of other kinds of learner.
     effort : float
@@ -112,6 +116,8 @@ class History:
     allowed: Allowed | None = None
     earlier: tuple[Earlier, ...] = ()
     noise: Array | None = None
+    partial_results: bool = True
+    aims_at_the_top: bool = False
     rivals: Array | None = None
     effort: float = 1.0
 
@@ -139,7 +145,10 @@ class History:
 
     @cached_property
     def feasible(self) -> Mask:
-        return np.asarray((self.values <= self.limits).all(axis=1) & (self.violations <= 0).all(axis=1))
+        is_result = self.partial_results or self.space.at_the_top(self.points)
+        return np.asarray(
+            (self.values <= self.limits).all(axis=1) & (self.violations <= 0).all(axis=1) & is_result
+        )
 
     @cached_property
     def stopping(self) -> Mask:

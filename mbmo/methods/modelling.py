@@ -17,6 +17,7 @@ from mbmo.surrogates import GaussianProcess, Model, Surrogate
 
 MAX_ROWS = 500  # of each kind of trial: beyond this, a proposal's time no longer grows with the study
 MAX_BELIEVED = 300  # points at once, the newest: by then they leave little variance wherever the search looks
+SECONDS_ROWS = 60  # seconds follow the parameters so simply that few rows show it
 RECENT = 8  # trials that the models are tested on
 
 Condition = tuple[Model, float]  # a model, and the bound that it should stay below
@@ -65,12 +66,11 @@ class Modeller:
         return medians[nondominated(np.maximum(medians, history.enough))]
 
     def worst(self) -> Array:
-        """The worst values (m,) of all trials, and those that the front's would have at their last step."""
+        """The worst values (m,) of all trials, and those that the front's would have at the highest fidelity."""
         history = self._history
-        if not history.is_stepped:
+        if not history.space.fidelities.any():
             return np.ones(history.objectives)
-        whole = history.points[history.best]
-        whole[:, -1] = 1
+        whole = np.where(history.space.fidelities, history.space.top, history.points[history.best])
         return np.asarray(
             Mean().bounds(self.objectives.predict(history.space.snap(whole))).max(axis=0, initial=1)
         )
@@ -119,7 +119,14 @@ class Modeller:
     @cached_property
     def _seconds(self) -> Model:
         assert self._history.cost and self._history.cost.observed is not None
-        return self._fit(Target("seconds", lambda study: study.seconds), self._history.cost.observed)
+        rows = self._rows[np.linspace(0, len(self._rows) - 1, min(len(self._rows), SECONDS_ROWS)).astype(int)]
+        X = self._history.space.features(self._history.points[rows])
+        return self._fitter.fit(
+            Target("seconds", lambda study: study.seconds),
+            self._surrogate,
+            X,
+            self._history.cost.observed[rows],
+        )
 
     def feasibility(self, points: Array, exploring: bool = False) -> Array:
         """The probability (k,) that a point gives a result, and one within the limits and constraints.

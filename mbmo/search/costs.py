@@ -5,7 +5,7 @@ import numpy as np
 from mbmo.arrays import Array
 from mbmo.methods.history import CostModel
 from mbmo.search.fidelity import Observation
-from mbmo.trials import Trial, Trials
+from mbmo.trials import State, Trial, Trials
 
 PROPOSAL_SECONDS = 0.05  # about what the tuner itself spends on a trial
 MAX_TRAININGS = 300  # that the models can learn from
@@ -19,9 +19,25 @@ def min_seconds(budget: float, trainings: int) -> float:
     return 2 * budget * min(trainings, MAX_TRAININGS) / MAX_TRAININGS**2
 
 
+def overhead_of(trials: list[Trial]) -> float:
+    """What a trial takes besides its training. Without reports, that is about all that the quickest took."""
+    rests = [t.duration - (t.curve.seconds[-1] if t.curve else 0) for t in trials if t.duration]
+    return PROPOSAL_SECONDS + max(float(np.quantile(rests or [0], 0.1)), 0)
+
+
+def overhead_share(view: Trials) -> float:
+    """The overhead over the seconds of a typical whole training, once one has ended."""
+    whole = [t for t in view.trials if t.state == State.OK and not t.stopped]
+    if not view.has_reports:
+        seconds = [t.duration for t in whole if t.duration]
+        return PROPOSAL_SECONDS / max(seconds) if seconds else 0.0
+    seconds = [t.curve.seconds[-1] for t in whole if t.curve]
+    return overhead_of(whole) / max(float(np.median(seconds)), 1e-9) if seconds else 0.0
+
+
 class Timing:
     def __init__(self, view: Trials, timeouts: list[Trial], time_limit: float | None) -> None:
-        self._goals, self._ok = view.goals, view.ok
+        self._goals, self._ok, self._partial_results = view.goals, view.ok, view.partial_results
         cost, speed_factor = view.goals.cost, view.measurements.speed_factor
         # What each timeout shows of the objectives.
         self.bounds = [
@@ -45,10 +61,12 @@ class Timing:
         self, observations: list[Observation], low: Array, span: Array, budget: float
     ) -> CostModel | None:
         """From the cost objective, whose values were scaled by `low` and `span`, or else from reports."""
-        goals, overhead, share = self._goals, self._overhead(), self._wall_share
+        goals, overhead, share = self._goals, overhead_of(self._ok), self._wall_share
         if is_stepped := any(observation.step is not None for observation in observations):
             overhead = max(overhead, min_seconds(budget, len({o.number for o in observations})))
-        if goals.cost:
+        if goals.cost and (
+            self._partial_results or not is_stepped
+        ):  # or else it need not grow with the steps
             j, log = list(goals.objectives).index(goals.cost), goals.objectives[goals.cost].log
 
             def seconds(scaled: Array) -> Array:
@@ -61,11 +79,6 @@ class Timing:
         known = np.array([observation.seconds or np.nan for observation in observations])
         logs = np.log(np.nan_to_num(known, nan=np.nan_to_num(known).max() or 1.0))
         return CostModel(lambda logs: np.exp(np.minimum(logs, 70)), overhead, observed=logs)
-
-    def _overhead(self) -> float:
-        """What a trial takes besides its training. Without reports, that is about all that the quickest took."""
-        rests = [t.duration - (t.curve.seconds[-1] if t.curve else 0) for t in self._ok if t.duration]
-        return PROPOSAL_SECONDS + max(float(np.quantile(rests or [0], 0.1)), 0)
 
     def _wall_seconds_per_cost(self) -> float:
         """Less than 1 for the CPU seconds of several threads, and near 0 for a cost that is only simulated."""

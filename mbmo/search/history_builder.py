@@ -7,6 +7,7 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from mbmo.arrays import Array, Indices, Mask, spans
 from mbmo.methods.history import History
@@ -20,6 +21,7 @@ from mbmo.trials import Goals, State, Trial, Trials
 logger = logging.getLogger("mbmo")
 
 MIN_DESIGN = 4  # results to tell an objective's scale from
+BEYOND = 1.0  # in normal scores
 
 
 class HistoryBuilder:
@@ -50,8 +52,13 @@ class HistoryBuilder:
 
     @property
     def taken(self) -> Indices:
-        """The keys of what is not to be tried again. A training that was stopped may get another, longer run."""
-        return np.delete(self.keys, [*self._view.voided, *self._view.to_extend, *self._view.outside])
+        """The keys of what is not to be proposed again."""
+        return np.delete(self.keys, [*self._view.voided, *self._view.outside])
+
+    @property
+    def aims_at_the_top(self) -> bool:
+        """With one objective, a longer training is never worse, and a poor one will be stopped anyway."""
+        return len(self._view.goals.objectives) == 1 or not self._view.partial_results
 
     def history(self, horizon: Horizon, memory: dict[Any, Any], reserve: Sequence[Array] = ()) -> History:
         """The points in `reserve` count as running."""
@@ -71,11 +78,21 @@ class HistoryBuilder:
             rows.clip(-LARGEST, LARGEST),
             divergence.excesses(goals, [o.values for o in observations]),
         )
+        if len(goals.objectives) == 1 and (steps or self._space.fidelities.any()):
+            rows[:, 0] = _normal_scores(rows[:, 0], rows[: len(observations), 0])
         usable, rows = _without_extremes(rows, excesses, points[:, self._space.categorical], goals, design)
         n = int(usable.sum())
         low, span = rows[:n].min(axis=0), spans(rows[:n])
         with np.errstate(over="ignore"):  # a limit that far off is as good as none
             rows = rounded((rows - low) / span)
+
+        def pending(points: Array) -> Array:
+            """A running trial stands for its configuration at the top, if that is what proposals aim at."""
+            return at_the_end(
+                self._space.snap(
+                    np.where(self._space.fidelities & self.aims_at_the_top, self._space.top, points)
+                )
+            )
 
         def at_the_end(points: Array) -> Array:
             return (
@@ -99,7 +116,7 @@ class HistoryBuilder:
             space=steps.space if steps else self._space,
             points=points,
             values=rows[:n],
-            running=at_the_end(np.vstack([points_of(list(view.running.values())), held])),
+            running=pending(np.vstack([points_of(list(view.running.values())), held])),
             failed=at_the_end(all_failed),
             timed_out=at_the_end(points_of(timeouts)),
             at_least=np.nan_to_num(rows[n:-2], nan=-np.inf),
@@ -116,6 +133,8 @@ class HistoryBuilder:
             allowed=self._allowed,
             earlier=tuple(source.rows(steps) for source in self.sources),
             noise=noise.deviations(view, numbers[usable], rows[:n]),
+            partial_results=view.partial_results,
+            aims_at_the_top=self.aims_at_the_top,
         )
 
     def _catch_up(self) -> None:
@@ -123,6 +142,16 @@ class HistoryBuilder:
             points = self._space.encode(unseen)
             self._points = np.vstack([self._points, points])
             self._keys = np.r_[self._keys, self._space.keys(points)]
+
+
+def _normal_scores(values: Array, observed: Array) -> Array:
+    """The values by their rank among the observed ones. A limit beyond those stays beyond them.
+
+    Trainings differ hugely at first and slightly at the end, and ranks let one model see both.
+    """
+    levels, counts = np.unique(observed, return_counts=True)
+    scores = ndtri((counts.cumsum() - counts / 2) / len(observed))
+    return np.asarray(np.interp(values, levels, scores, scores[0] - BEYOND, scores[-1] + BEYOND))
 
 
 def _without_extremes(

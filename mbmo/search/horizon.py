@@ -16,6 +16,7 @@ class Horizon:
     evaluations: int  # that are left, or that will fit into the time
     time_limit: float | None  # the seconds after which a trial that starts now is stopped
     seconds: float | None = None  # of the time budget, if that will run out before evaluations do
+    spent: float = 0.0  # the share of those seconds that has gone
 
 
 class Forecast:
@@ -38,7 +39,9 @@ class Forecast:
         fitting = n + int(min(max(seconds_left, 0) / each, 1e9)) if each > 0 else left
         is_time_bound = evaluations_left is None or fitting < evaluations_left
         limit = min(max(seconds_left, 1e-9), time_limit or math.inf)
-        return Horizon(fitting if is_time_bound else left, limit, self._first[0] if is_time_bound else None)
+        if not is_time_bound:
+            return Horizon(left, limit)
+        return Horizon(fitting, limit, self._first[0], min(1 - seconds_left / max(self._first[0], 1e-9), 1))
 
     def _seconds_per_evaluation(self, seconds_left: float) -> float:
         view, (seconds, evaluations) = self._view, self._first

@@ -34,13 +34,21 @@ class Proposal:
 
     what: Params | Trial
     step: int | None = None  # that it is meant to reach
+    until: int | None = None  # the step before which it is not to be cut short
+    extends: int | None = None  # the trial whose configuration it takes further, from scratch
+    is_broad: bool = False  # it was drawn from the whole space, and not aimed by a method
+    is_whole: bool = False  # it is to be trained to the end, however it looks on the way
     seconds: float | None = None  # that it is meant to take
     time_limit: float | None = None  # the seconds after which `run` kills it
     repeat_of: int | None = None  # the trial that it measures again
 
     @property
     def plan(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "what" and value is not None}
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if name != "what" and value is not None and value is not False
+        }
 
 
 class Verdict(Enum):

@@ -1,34 +1,42 @@
-"""The default strategy: an initial design, then the method, and a repeat only to test for noise."""
+"""The default strategy: trials that are worth continuing, an initial design, and then the method."""
 
 import logging
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, Future
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from mbmo.arrays import Array
 from mbmo.errors import require
-from mbmo.methods import History, Method, RandomSearch
+from mbmo.infill import Score
+from mbmo.methods import History, Method, ModelBased, RandomSearch
 from mbmo.methods.fitting import SUSPECTED
+from mbmo.methods.modelling import Models
+from mbmo.methods.stopping import first_telling, main_model
+from mbmo.pareto import nondominated
 from mbmo.search import design
 from mbmo.search.divergence import MAX_DEFAULT_DESIGN
+from mbmo.search.fields import Fields
 from mbmo.search.history_builder import HistoryBuilder
-from mbmo.search.horizon import Forecast, effort
+from mbmo.search.horizon import Forecast, Horizon, effort
 from mbmo.search.noise import Repeats
+from mbmo.search.promotion import Promotion, has_diverged
+from mbmo.search.race import MIN_FIELD
 from mbmo.search.roles import Budgets, Proposal, Verdict
-from mbmo.search.stopper import Stopper
+from mbmo.search.starts import Starts
 from mbmo.search.threads import one_thread
-from mbmo.space import Params
+from mbmo.space import Params, Space
 from mbmo.trials import Trial, Trials
 
 logger = logging.getLogger("mbmo")
 
 RECENT = 20  # proposals, whose times are kept
+BROAD_CANDIDATES = 8  # random configurations, of which a broad trial is the best
 
 
 class ModelSearch:
@@ -43,10 +51,10 @@ class ModelSearch:
     ) -> None:
         self._given_size, self._earlier, self._check_noise = initial_size, earlier, check_noise
         self._is_bound = False
+        self._model: Models | None = None  # of the main objective, for one call of `propose`
         self.seconds: deque[float] = deque(maxlen=RECENT)  # that the last proposals took
-        self.pace = (
-            np.inf
-        )  # the seconds between two workers' requests, in a run that need not be reproducible
+        # The seconds between two workers' requests, in a run that need not be reproducible.
+        self.pace = np.inf
         self.use(method)
 
     def use(self, method: Method) -> None:
@@ -62,11 +70,24 @@ class ModelSearch:
             self._initial_size = self._given_size or min(view.space.dimension + 3, MAX_DEFAULT_DESIGN)
             self._histories = HistoryBuilder(view, self._initial_size, self._earlier)
             self._forecast, self._repeats = Forecast(view), Repeats(view, self._check_noise)
-            self._stopper = Stopper(view, self._histories, self._forecast, self._initial_size)
+            self._fields = Fields(view, self._histories)
+            self._starts = Starts(view, self._histories, self._fields)
+            self._promotion = Promotion(view, self._histories, self._fields, self._history_to_judge)
+            self._horizon = self._forecast.horizon(1, Budgets())
 
     def judge(self, view: Trials, trial: Trial, budgets: Budgets) -> Verdict:
+        """It goes by the horizon of the last proposal, since the study's clock may not be the budget's."""
         self.bind(view)
-        return self._stopper.judge(trial, budgets, not isinstance(self.method, RandomSearch))
+        assert trial.curve
+        if has_diverged(view, trial.curve):
+            return Verdict.STOP
+        with suppress(np.linalg.LinAlgError), one_thread():
+            return self._promotion.judge(trial, self._horizon) if self._cuts_short else Verdict.GO_ON
+        return Verdict.GO_ON
+
+    @property
+    def _cuts_short(self) -> bool:
+        return not isinstance(self.method, RandomSearch)
 
     def drop_reserve(self) -> None:
         self._reserve: list[Array] = []  # points that were proposed ahead of need, and are no trials yet
@@ -75,25 +96,60 @@ class ModelSearch:
     def _is_modelling(self, chosen: int = 0) -> bool:
         """Whether the next point is the method's, after so many that are about to start."""
         enough = self._view.trained >= max(2, self._initial_size // 2)
-        return enough and not self._is_random and self._design_left <= chosen
+        return enough and not self._is_random and self._design_left <= chosen and bool(self._view.ok)
 
     def propose(self, view: Trials, n: int, budgets: Budgets, rng: np.random.Generator) -> list[Proposal]:
         self.bind(view)
-        chosen: list[Proposal] = []
-        chosen += self._unseen(map(Proposal, self._design()), min(n, self._design_left), chosen)
+        self._horizon, self._model = self._forecast.horizon(n, budgets), None
+        chosen = self._continuations(n)
+        if budgets.evaluations_left == 0 and view.training.resumable:
+            return chosen
+        chosen += self._unseen(self._design(), min(n - len(chosen), self._design_left), chosen)
         chosen += self._due_repeats(n - len(chosen), budgets)
+        chosen += self._unseen(self._broad(n - len(chosen), budgets, rng, chosen), n - len(chosen), chosen)
         chosen += self._unseen(self._from_reserve(), n - len(chosen), chosen)
         if modelled := len(chosen) < n and self._is_modelling(len(chosen)):
-            points = self._search(n - len(chosen), budgets, rng, chosen)()
+            history = self._history_for(n - len(chosen), budgets, chosen)
+            points = _propose(self.method, history, n - len(chosen), rng, self.seconds)
             chosen += self._unseen(map(self._planned, points), n - len(chosen), chosen)
 
         missing = n - len(chosen)
         anything = design.anything(missing, self._space, self._allowed, rng, self._is_random)
-        filler = self._unseen(map(Proposal, anything), missing, chosen)
+        filler = self._unseen((Proposal(params, is_broad=True) for params in anything), missing, chosen)
         if filler and modelled:
             numbers = [len(view.trials) + len(chosen) + k for k in range(len(filler))]
             logger.warning("trials %s are random: the method had no new point to propose", numbers)
-        return chosen + filler
+        chosen += filler
+        rest = self._continuations(n, is_used_up=True) if len(chosen) < n else []
+        return (chosen + [proposal for proposal in rest if proposal not in chosen])[:n]
+
+    def _continuations(self, n: int, is_used_up: bool = False) -> list[Proposal]:
+        # Until the models can judge, a front's trials are cut short for no fault of their own.
+        is_due = is_used_up or self._is_modelling() or not self._fields.fill_a_front(self._horizon)
+        return (
+            self._promotion.continuations(n, self._horizon, is_used_up) if is_due and self._cuts_short else []
+        )
+
+    def _broad(
+        self, n: int, budgets: Budgets, rng: np.random.Generator, chosen: list[Proposal]
+    ) -> Iterator[Proposal]:
+        """Some of the next n trials, each of which the method picks among a few random configurations."""
+        if not (isinstance(self.method, ModelBased) and self._is_modelling(len(chosen))):
+            return
+        if count := self._starts.broad_count(n, self._horizon, rng):
+            method = replace(self.method, optimizer=_AmongRandom())
+            points = _propose(method, self._history_for(count, budgets, chosen), count, rng, deque())
+            yield from (replace(self._planned(point), is_broad=True) for point in points)
+
+    def _first_telling(self, ladder: Array) -> int:
+        goals = self._view.goals
+        with suppress(np.linalg.LinAlgError), one_thread():
+            if not self._model and (history := self._history_to_judge(self._horizon)):
+                self._model = main_model(
+                    history, goals.names.index(goals.main), np.random.default_rng(self._view.seed)
+                )
+            return first_telling(self._model, ladder) if self._model else 0
+        return 0
 
     def propose_ahead(self, n: int, budgets: Budgets, thread: Executor) -> None:
         """Have n more points found in the background, unless more than that are in reserve or on their way."""
@@ -102,36 +158,36 @@ class ModelSearch:
         missing = n if budgets.evaluations_left is None else min(n, budgets.evaluations_left - held)
         if missing > 0 and held <= n and not self._ahead and self._is_modelling():
             rng = np.random.default_rng([self._view.seed, 4, len(self._view.trials) + held])
-            self._ahead = thread.submit(self._search(missing, budgets, rng))
+            self._ahead = thread.submit(
+                _propose, self.method, self._history_for(missing, budgets), missing, rng, self.seconds
+            )
 
     def _take_delivery(self, wait: bool) -> None:
         if self._ahead and (wait or self._ahead.done()):
             ahead, self._ahead = self._ahead, None
             self._reserve += list(ahead.result())
 
-    def _search(
-        self, n: int, budgets: Budgets, rng: np.random.Generator, chosen: Sequence[Proposal] = ()
-    ) -> Callable[[], Array]:
-        """The search for n points. It reads nothing more of the study, so another thread may carry it out."""
+    def _history_for(self, n: int, budgets: Budgets, chosen: Sequence[Proposal] = ()) -> History:
+        """A search for n points reads nothing else of the study, so another thread may carry it out."""
         pending = [*self._reserve, *self._space.encode([self._params(each) for each in chosen])]
         horizon = self._forecast.horizon(n, budgets)
         history = self._histories.history(horizon, self._memory, pending)
-        history = replace(history, effort=effort(self.pace, horizon, budgets))
-        return partial(_propose, self.method, history, n, rng, self.seconds)
+        return replace(history, effort=effort(self.pace, horizon, budgets))
+
+    def _history_to_judge(self, horizon: Horizon) -> History | None:
+        is_enough = self._view.trained >= max(self._initial_size, MIN_FIELD) and self._view.ok
+        return self._histories.history(horizon, self._memory) if is_enough else None
 
     @property
     def _design_left(self) -> int:
         return self._initial_size - self._view.counted - len(self._view.running)
 
-    def _design(self) -> Iterator[Params]:
+    def _design(self) -> Iterator[Proposal]:
         """Another one after trials were voided, in case their configurations were at fault after all."""
         rng = np.random.default_rng([self._view.seed, 0, len(self._view.voided)])
         sources = [] if self._is_random else self._histories.sources
         points = design.initial(self._initial_size, self._space, self._allowed, rng, sources)
-        stopped = self._histories.keys[list(self._view.to_extend)]
-        yield from map(
-            self._space.decode, points[~np.isin(self._space.keys(self._space.snap(points)), stopped)]
-        )
+        yield from (Proposal(self._space.decode(point), is_broad=True) for point in points)
 
     def _due_repeats(self, n: int, budgets: Budgets) -> list[Proposal]:
         is_due = n > 0 and self._view.trained >= self._initial_size
@@ -159,13 +215,28 @@ class ModelSearch:
         if n <= 0:
             return []
         found: list[Proposal] = []
+        horizon = self._horizon if self._cuts_short else replace(self._horizon, seconds=None)
         own, taken = set(self._space.keys_of([self._params(each) for each in chosen])), self._histories.taken
-        while len(found) < n and (proposal := next(candidates, None)) is not None:
-            (key,) = self._space.keys_of([params := self._params(proposal)])
-            if key not in own and key not in taken and (not self._allowed or self._allowed.holds_for(params)):
-                own.add(key)
-                found.append(proposal)
+        while len(found) < n and (candidate := next(candidates, None)) is not None:
+            for proposal in self._starts.of(candidate, horizon, chosen + found, self._first_telling):
+                (key,) = self._space.keys_of([params := self._params(proposal)])
+                if (
+                    key not in own
+                    and key not in taken
+                    and (not self._allowed or self._allowed.holds_for(params))
+                ):
+                    own.add(key)
+                    found.append(proposal)
+                    break
         return found
+
+
+class _AmongRandom:
+    """An infill optimiser that looks at so few points that the trials stay spread over the space."""
+
+    def search(self, score: Score, space: Space, starts: Array, rng: np.random.Generator) -> Array:
+        points = rng.random((BROAD_CANDIDATES, space.dimension))
+        return np.asarray(points[nondominated(-score(points))])
 
 
 def _propose(method: Method, history: History, n: int, rng: np.random.Generator, log: deque[float]) -> Array:

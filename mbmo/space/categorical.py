@@ -1,7 +1,7 @@
 """Categorical and ordinal parameters, whose choices may be any Python values."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from enum import Enum
 from functools import cached_property
 from itertools import islice
@@ -42,14 +42,13 @@ class Categorical:
     _: KW_ONLY
     when: Mapping[str, Any] | None = None
     default: Any = Missing.DEFAULT
-    fidelity: bool = False
+    fidelity = False  # which needs an order
     discrete: ClassVar[bool] = True
     ordered: ClassVar[bool] = False
     MAX_CHOICES: ClassVar[int] = 1000  # every choice is a column of the models' input
 
     def __post_init__(self) -> None:
         kind = type(self).__name__
-        require(self.ordered or not self.fidelity, "a fidelity", "a Real, an Integer or an Ordinal", kind)
         # A set's order changes from run to run, and with it the trials of a seeded study.
         listed = isinstance(self.choices, Iterable) and not isinstance(
             self.choices, str | bytes | set | frozenset
@@ -159,6 +158,7 @@ class Categorical:
         return (indices + 0.5) / len(self.choices)
 
 
+@dataclass
 class Ordinal(Categorical):
     """A parameter that takes one of several ordered choices. Neighbours are expected to give similar results.
 
@@ -172,6 +172,7 @@ class Ordinal(Categorical):
         As for `Real`. The last choice is the real thing.
     """
 
+    fidelity: bool = field(default=False, kw_only=True)
     ordered = True
     MAX_CHOICES = 1_000_000
 

@@ -70,15 +70,20 @@ class Space:
         """The coordinates (d,) of each parameter's highest value or last choice."""
         return np.concatenate([parameter.snap(np.ones(1)) for parameter in self.parameters.values()])
 
+    @cached_property
+    def fidelity_features(self) -> Indices:
+        """The columns of `features` that belong to fidelities."""
+        widths = [p.features(np.ones(1), np.ones(1, dtype=bool)).shape[1] for p in self.parameters.values()]
+        return np.flatnonzero(np.repeat(self.fidelities, widths))
+
     @classmethod
     def described_by(cls, descriptions: Mapping[str, Any]) -> Self:
         """The inverse of `describe`, with stand-ins for the choices that JSON cannot hold."""
         parameters: dict[str, Parameter] = {}
         for name, fields in descriptions.items():
             when = {parent: list(map(stand_in, values)) for parent, values in fields.get("when", {}).items()}
-            options: dict[str, Any] = {"when": when, "fidelity": "fidelity" in fields} | (
-                {"default": stand_in(fields["default"])} if "default" in fields else {}
-            )
+            options: dict[str, Any] = {"when": when}
+            options |= {key: stand_in(fields[key]) for key in ("default", "fidelity") if key in fields}
             if "choices" in fields:
                 choosing = Ordinal if fields["type"] == "ordinal" else Categorical
                 parameters[name] = choosing(list(map(stand_in, fields["choices"])), **options)
@@ -182,6 +187,10 @@ class Space:
             holds = points[:, parent] == units[0] if len(units) == 1 else np.isin(points[:, parent], units)
             active[:, child] &= holds & active[:, parent]
         return active
+
+    def at_the_top(self, points: Array) -> Mask:
+        """Which legal points (n, d) have every active fidelity at its highest value."""
+        return np.asarray(((points >= self.top - 1e-9) | ~self.fidelities | ~self.active(points)).all(axis=1))
 
     def features(self, points: Array) -> Array:
         """The models' input (n, f) for legal points, in [0, 1]."""

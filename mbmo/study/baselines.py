@@ -85,10 +85,14 @@ def _baseline(space: Space, given: Mapping[str, Any], allowed: Allowed | None) -
 def _completions(space: Space, stated: Params) -> Iterator[Params]:
     """What is left out takes its default, or else the middle of its range or its first choice.
 
+    A fidelity takes its top.
     Then come random values: first for the parameters without a default, and then for the others too.
     """
     fixed = space.conditions.activating(stated, space.defaults)
-    middles = {name: parameter.middle for name, parameter in space.parameters.items()}
+    middles = {
+        name: parameter.decode(1) if parameter.fidelity else parameter.middle
+        for name, parameter in space.parameters.items()
+    }
     yield (usual := space.check(middles | space.defaults | fixed))
     for kept in (space.defaults | fixed, fixed) if space.defaults.keys() - fixed.keys() else (fixed,):
         if usual.keys() - kept.keys():

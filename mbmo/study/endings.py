@@ -55,7 +55,7 @@ def _named(values: Any, goals: Goals) -> dict[str, Any]:
 def end(ledger: Ledger, trial: Trial, outcome: Outcome, verdict: Verdict) -> None:
     """Record the end of a trial's run. `verdict` is the last one that it was given."""
     goals, curve = ledger.goals, trial.curve
-    if curve and outcome.state in (State.OK, State.TIMEOUT) and _reported(curve, goals):
+    if curve and outcome.state in (State.OK, State.TIMEOUT) and curve.reported(goals):
         record = _ending_with_steps(ledger, trial, curve, outcome, verdict)
     elif curve and outcome.state == State.FAILED and 0 < trial.resume_step == curve.steps[-1]:
         # A checkpoint that cannot be loaded does not undo what the trial reached before its pause.
@@ -65,11 +65,6 @@ def end(ledger: Ledger, trial: Trial, outcome: Outcome, verdict: Verdict) -> Non
     if "repeat_of" in trial.plan and record["state"] == State.OK:
         record["extras"][REPEAT_OF] = trial.plan["repeat_of"]
     ledger.end(trial, **record)
-
-
-def _reported(curve: Curve, goals: Goals) -> set[str]:
-    """The objectives that its reports have had, besides the cost."""
-    return (goals.objectives.keys() & curve.columns.keys()) - curve.returned - {goals.cost}
 
 
 def _ending_with_steps(
@@ -84,7 +79,7 @@ def _ending_with_steps(
     marks = {
         "stopped": is_cut,
         "final": is_cut and verdict == Verdict.STOP,
-        "returned": bool(given.keys() & _reported(curve, goals)),
+        "returned": bool(given.keys() & curve.reported(goals)),
     }
     steps_count = ledger.partial_results and ledger.would_count_steps(marks["returned"])
     is_paused = training.resumable and is_cut and verdict != Verdict.STOP and not outcome.time_limit
@@ -96,7 +91,7 @@ def _ending_with_steps(
         ledger.report(trial, {"event": "amend", "step": curve.steps[row or 0], "values": given})
     row = best_row(curve, goals) if steps_count else row
     record = {name: True for name, is_set in marks.items() if is_set}
-    if is_cut and (not steps_count or (row is None and curve.is_defined(_reported(curve, goals)))):
+    if is_cut and (row is None or not steps_count) and curve.is_defined(curve.reported(goals)):
         state = State.PAUSED if is_paused else State.STOPPED
         return ending(replace(outcome, state=state, returned=returned), goals) | record
     if missing := [name for name in goals.names if name not in curve.columns and not is_cut]:
@@ -110,7 +105,7 @@ def _ending_with_steps(
 
 def _row_of_result(curve: Curve, given: dict[str, float], goals: Goals) -> int:
     """The report that a returned result belongs to: the newest that it completes, or the one that it repeats."""
-    reported = _reported(curve, goals)
+    reported = set(curve.reported(goals))
     if repeated := sorted(reported & given.keys()):
         values = np.array([given[name] for name in repeated])
         gaps = np.nan_to_num(abs(curve.table(repeated) - values) - ROUNDING * abs(values), nan=1).max(axis=1)

@@ -40,7 +40,8 @@ class Study(Records):
     min_steps, resumable, partial_results, initial, allowed, warm_start, check_noise
         As for `tune`.
     strategy : Strategy, default=None
-        Takes the place of the whole search, and so of `method`, `initial_size`, `warm_start` and `check_noise`.
+        For mbmo's own interfaces, such as the search of `mbmo tune`. It takes the place of `method`,
+        `initial_size`, `warm_start` and `check_noise`.
         The parameters' defaults are then no trial.
 
     Attributes

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.linalg.blas import dtrmm
 from scipy.optimize import minimize
 
-from mbmo.arrays import Array
-from mbmo.surrogates import kernel
+from mbmo.arrays import Array, Indices
+from mbmo.surrogates import fidelity, kernel
 from mbmo.surrogates.distributions import Distribution, LogitNormal, Normal
 from mbmo.surrogates.hyperparameters import Hyperparameters, Prior
 from mbmo.surrogates.likelihood import Solution, inverse_factor, negative_log_likelihood
@@ -36,6 +36,7 @@ class GaussianProcess:
     """
 
     noise = 0.0  # its standard deviation in y, as far as it is known from elsewhere
+    fidelities: Indices = np.empty(0, dtype=np.int64)  # the features that say how cheap a result is
 
     def __init__(self, warp_inputs: bool = True, warp_output: bool = True) -> None:
         self.warp_inputs = warp_inputs
@@ -119,8 +120,8 @@ class GaussianProcess:
         # Single precision is four times as quick, and its errors of 10⁻⁷ do not change how candidates rank.
         covariance = self._covariance(inputs, self._inputs, np.float32 if len(X) >= BULK else np.float64)
         location = solution.mean + covariance @ solution.weights
-        terms, white = inputs[:, X.shape[1] :], self._whiten(covariance)
-        unexplained = 1 + np.vecdot(terms, terms) - np.vecdot(white.T, white.T)
+        white = self._whiten(covariance)
+        unexplained = self._variance(inputs) - np.vecdot(white.T, white.T)
         scale = np.sqrt(solution.variance * np.maximum(unexplained, 1e-12))
         low, span, warp = self._low, self._span, self.hyperparameters_.output_warp
         if warp:
@@ -170,12 +171,22 @@ class GaussianProcess:
 
     def _covariance(self, left: Array, right: Array, precision: type[np.floating] = np.float64) -> Array:
         """Over σ² and without the noise, between rows of `Hyperparameters.inputs`."""
-        f = len(self.hyperparameters_.lengths)
-        covariance: Array = left[:, f:] @ right[:, f:].T
-        covariance += kernel.correlations(
-            left[:, :f], right[:, :f], self.hyperparameters_.roughness, precision
-        )
-        return covariance
+        hyper = self.hyperparameters_
+        (u, terms, levels), (v, other_terms, other_levels) = self._split(left), self._split(right)
+        covariance: Array = terms @ other_terms.T
+        covariance += kernel.correlations(u, v, hyper.roughness, precision)
+        return hyper.fidelity.covariance(covariance, levels, other_levels) if hyper.fidelity else covariance
+
+    def _variance(self, inputs: Array) -> Array:
+        """The diagonal of `_covariance`."""
+        hyper, (_, terms, levels) = self.hyperparameters_, self._split(inputs)
+        variance: Array = 1 + np.vecdot(terms, terms)
+        return hyper.fidelity.variance(variance, levels) if hyper.fidelity else variance
+
+    def _split(self, inputs: Array) -> tuple[Array, Array, Array]:
+        hyper = self.hyperparameters_
+        f, end = len(hyper.lengths), inputs.shape[1] - fidelity.COLUMNS * bool(hyper.fidelity)
+        return inputs[:, :f], inputs[:, f:end], inputs[:, end:]
 
     def _scaled(self, y: Array) -> Array:
         self._low, self._span = float(y.min()), float(np.ptp(y)) or 1.0
@@ -188,10 +199,12 @@ class GaussianProcess:
     def _learn(self, x: Array, y: Array) -> Hyperparameters:
         """Maximise the posterior density of the hyperparameters."""
         rows, features = x.shape
-        prior = Prior.for_data(rows, features, (self.noise / self._span) ** 2 / (y.var() or 1))
+        prior = Prior.for_data(
+            rows, features, (self.noise / self._span) ** 2 / (y.var() or 1), len(self.fidelities) > 0
+        )
 
         def view(theta: Array) -> Hyperparameters:
-            return Hyperparameters(theta, self.warp_inputs, self.warp_output)
+            return Hyperparameters(theta, self.warp_inputs, self.warp_output, self.fidelities)
 
         # Measured in the prior's standard deviations, the entries of θ need fewer steps.
         def loss(steps: Array) -> tuple[float, Array]:

@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from mbmo.arrays import Array
+from mbmo.arrays import Array, Indices
+from mbmo.surrogates import fidelity
 from mbmo.surrogates.trend import Trend
 from mbmo.surrogates.warps import InputWarp, OutputWarp
 
@@ -17,11 +18,14 @@ class Hyperparameters:
     """A view of the vector that the optimiser moves:
 
     θ = log (ℓ₁…ℓ_f, a₁…a_f, b₁…b_f, ρ/(1 − ρ), g, the trend's size and decay, the gaps below and above y).
+
+    If some features are `fidelities`, the four of fidelity.py come last.
     """
 
-    def __init__(self, theta: Array, warp_inputs: bool, warp_output: bool) -> None:
-        values = np.exp(theta)
+    def __init__(self, theta: Array, warp_inputs: bool, warp_output: bool, fidelities: Indices) -> None:
+        values, own = np.split(np.exp(theta), [len(theta) - len(fidelity.PRIORS) * bool(len(fidelities))])
         self.theta = theta
+        self.fidelity = fidelity.FidelityKernel(fidelities, *own) if len(own) else None
         self.lengths, a, b = values[:-SHARED].reshape(3, -1)
         odds, self.noise, size, decay, below, above = values[-SHARED:].tolist()
         self.roughness = odds / (1 + odds)
@@ -33,9 +37,12 @@ class Hyperparameters:
         return self.input_warp(x) if self.input_warp else x
 
     def inputs(self, x: Array) -> Array:
-        """The columns of u, and then those of P."""
+        """The columns of u, those of P, and any of the fidelity kernel."""
         w = self.warped(x)
-        return np.concatenate([w / self.lengths, self.trend.terms(w)], axis=1)
+        return np.concatenate(
+            [w / self.lengths, self.trend.terms(w), *([self.fidelity.inputs(x)] if self.fidelity else [])],
+            axis=1,
+        )
 
     def outputs(self, y: Array) -> Array:
         return self.output_warp(y) if self.output_warp else y
@@ -51,7 +58,7 @@ class Prior:
     bounds: Array
 
     @classmethod
-    def for_data(cls, rows: int, features: int, noise_share: float = 0) -> Self:
+    def for_data(cls, rows: int, features: int, noise_share: float = 0, has_fidelity: bool = False) -> Self:
         """`noise_share` is the part of the outputs' variance that repeats have shown to be noise."""
         # Distances in the cube grow like √f, and the length scales must keep up.
         length = (0.5 * np.sqrt(features), 1.0, 0.01, 1000.0)
@@ -67,7 +74,7 @@ class Prior:
             noise = (min(0.3 * noise_share, 3), 1.0, *noise[2:])
             warp, gap = (1.0, 0.3, *warp[2:]), (5.0, 1.5, *gap[2:])
         table = [length] * features + [warp] * 2 * features + [roughness, noise, size, decay, gap, gap]
-        median, std, low, high = np.array(table).T
+        median, std, low, high = np.array(table + fidelity.PRIORS * has_fidelity).T
         # The more features there are, the likelier it is that one does not matter.
         std_above = np.r_[np.full(features, np.clip(np.sqrt(features / 6), 1, 3)), std[features:]]
         return cls(np.log(median), std, std_above, np.log(np.column_stack([low, high])))

@@ -54,23 +54,30 @@ def negative_log_likelihood(hyper: Hyperparameters, x: Array, y: Array) -> tuple
     s = distances(u, u)
     (smooth, decay), roughness = parts(s), hyper.roughness
     correlations = mixture(s, smooth, decay, roughness)  # from here on, `smooth` has its weight
-    solution = Solution.of(correlations + terms @ terms.T, hyper.noise, hyper.outputs(y))
+    covariance = correlations + terms @ terms.T
+    if hyper.fidelity:
+        levels = hyper.fidelity.inputs(x)
+        covariance = hyper.fidelity.covariance(covariance, levels, levels)
+    solution = Solution.of(covariance, hyper.noise, hyper.outputs(y))
     whitener, by_z = solution.whitener, solution.weights / solution.variance
     value = len(y) / 2 * (1 + np.log(2 * np.pi * solution.variance)) - np.log(whitener.diagonal()).sum()
 
     by_covariance = whitener.T @ whitener - np.outer(by_z, solution.weights)  # twice ∂/∂K
+    by_noise, by_fidelity = hyper.noise / 2 * by_covariance.trace(), np.empty(0)
+    if hyper.fidelity:
+        by_covariance, by_fidelity = hyper.fidelity.gradient(levels, covariance, by_covariance)
     pull = by_covariance * (smooth + 3 * roughness * decay)  # the factor is −6/5 of ∂K/∂‖u − v‖²
     by_u = 5 / 3 * (pull @ u - pull.sum(axis=1)[:, None] * u)
     by_w, by_sizes, by_decay = hyper.trend.gradient(w, terms, by_covariance @ terms)
     by_odds = ((1 - roughness) * np.vdot(by_covariance, correlations) - np.vdot(by_covariance, smooth)) / 2
 
-    gradient = np.zeros_like(hyper.theta)
+    gradient = np.zeros(len(hyper.theta) - len(by_fidelity))
     by_feature, shared = gradient[:-SHARED].reshape(3, -1), gradient[-SHARED:]
     by_feature[0] = -(by_u * u).sum(axis=0) - by_sizes
-    shared[:4] = by_odds, hyper.noise / 2 * by_covariance.trace(), by_sizes.sum(), by_decay
+    shared[:4] = by_odds, by_noise, by_sizes.sum(), by_decay
     if hyper.input_warp:
         by_feature[1:] = hyper.input_warp.gradient(x, w, by_w + by_u / hyper.lengths)
     if hyper.output_warp:
         value -= hyper.output_warp.log_slope(y)
         shared[4:] = hyper.output_warp.gradient(y, by_z)
-    return float(value), gradient
+    return float(value), np.append(gradient, by_fidelity)

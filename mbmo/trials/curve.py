@@ -5,11 +5,14 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mbmo.arrays import Array
+
+if TYPE_CHECKING:
+    from mbmo.trials.goals import Goals
 
 MAX_STEP = 2**52  # floats hold whole numbers exactly up to here
 
@@ -79,6 +82,12 @@ class Curve:
 
     def is_finite(self, row: int, names: Iterable[str]) -> bool:
         return all(name in self.columns and math.isfinite(self.columns[name][row]) for name in names)
+
+    def reported(self, goals: "Goals") -> list[str]:
+        """The objectives that its reports have had, besides the cost."""
+        return [
+            n for n in goals.objectives if n in self.columns and n not in self.returned and n != goals.cost
+        ]
 
     def is_defined(self, names: Iterable[str]) -> bool:
         """Whether some report has a finite number for each of these."""

@@ -1,8 +1,11 @@
 """The record of one evaluation."""
 
+import math
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from numbers import Rational
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -213,6 +216,8 @@ def plain(value: Any) -> Any:
     """The value in JSON's types, so that it is the same in memory, from a worker and from the journal."""
     if hasattr(value, "tolist") and not isinstance(value, type):
         value = value.tolist()
+    if isinstance(value, Rational) and abs(value) > sys.float_info.max:  # which JSON and float() would refuse
+        return math.inf if value > 0 else -math.inf
     if value is None or type(value) in (bool, int, float, str):
         return value
     if isinstance(value, Mapping):

@@ -171,6 +171,7 @@ class Trials:
         self.configurations.append(self.space.from_json(record["params"]))
         trial = Trial(record["number"], dict(self.configurations[-1]), started=record["time"], root=self.root)
         trial.plan = record.get("plan", {})
+        self.to_extend.discard(trial.plan.get("extends", -1))
         self.trials.append(trial)
         self.running[trial.number], self.running_since[trial.number] = trial, record["time"]
         self.states[trial.state] += 1

@@ -58,14 +58,33 @@ def test_a_warped_process_is_a_plain_one_on_warped_data(data, rng):
 
 
 @pytest.mark.parametrize("warps", [(True, True), (True, False), (False, True), (False, False)])
-def test_gradients_match_finite_differences(data, rng, warps):
-    def likelihood(theta):
-        return negative_log_likelihood(Hyperparameters(theta, *warps), *data)
+@pytest.mark.parametrize("fidelities", [[], [2]])
+def test_gradients_match_finite_differences(data, rng, warps, fidelities):
+    X, y = data[0].copy(), data[1]
+    X[:10, :2] = X[10:20, :2]  # the same configurations, at other fidelities
 
-    theta = Prior.for_data(30, 3).mean + 0.3 * rng.standard_normal(15)
-    theta[-5] = np.log(0.01)
+    def likelihood(theta):
+        return negative_log_likelihood(Hyperparameters(theta, *warps, np.array(fidelities, dtype=int)), X, y)
+
+    theta = Prior.for_data(30, 3, has_fidelity=bool(fidelities)).mean
+    theta += 0.3 * rng.standard_normal(len(theta))
+    theta[10] = np.log(0.01)
     expected = approx_fprime(theta, lambda t: likelihood(t)[0], 1e-6)
     np.testing.assert_allclose(likelihood(theta)[1], expected, rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize("is_telling", [True, False])
+def test_it_learns_whether_cheap_results_predict_the_real_thing(rng, is_telling):
+    def f(x, t):
+        real, other = np.sin(6 * x[:, 0]) + x[:, 1], np.cos(9 * x[:, 1]) - x[:, 0]
+        return real if is_telling else t * real + (1 - t) * other
+
+    x, gp = rng.random((40, 2)), GaussianProcess(warp_inputs=False, warp_output=False)
+    gp.fidelities = np.array([2])
+    X = np.vstack([np.column_stack([x, np.zeros(40)]), np.column_stack([x[:7], np.ones(7)])])
+    mean, std = gp.fit(X, f(X, X[:, 2])).predict(np.column_stack([x[7:], np.ones(33)]), return_std=True)
+    assert (abs(mean - f(x[7:], 1)) < 3 * std).mean() > 0.85
+    assert (np.median(std) < 0.1) == is_telling
 
 
 def test_believing_equals_conditioning_on_the_predictions(data, rng):

@@ -11,7 +11,7 @@ import numpy as np
 
 from mbmo.arrays import Array, Indices, Mask
 from mbmo.search.divergence import robustly_scaled
-from mbmo.search.fidelity import Fidelities, Observation
+from mbmo.search.fidelity import Fidelities
 from mbmo.search.threads import one_thread
 from mbmo.study.effects.axes import axis_through
 from mbmo.study.effects.model import BroadModel, Features, is_predictable
@@ -46,9 +46,6 @@ class Effects:
         fidelities = Fidelities(view, view.training.max_steps)
         steps = fidelities.steps()
         observed = [o for o in fidelities.observations(steps) if o.is_modelled]
-        with_curves = {o.number for o in observed}
-        observed += [Observation(t.number, t.values) for t in view.ok if t.number not in with_curves]
-        observed.sort(key=lambda o: o.number)
         observed = [o for o in observed if view.space.contains(view.configurations[o.number])]
         observed = [observed[row] for row in _sample([o.number == trial.number for o in observed])]
         self.has_enough_trials = len({o.number for o in observed}) >= MIN_TRIALS

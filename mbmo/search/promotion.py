@@ -1,0 +1,156 @@
+"""Whether a training goes on, and which ended ones are taken further. race.py has the rule."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from mbmo.arrays import Array
+from mbmo.methods import History
+from mbmo.methods.stopping import is_worth_continuing
+from mbmo.search import costs
+from mbmo.search.fidelity import RUNGS
+from mbmo.search.fields import Fields
+from mbmo.search.history_builder import HistoryBuilder
+from mbmo.search.horizon import Horizon
+from mbmo.search.race import Race
+from mbmo.search.roles import Proposal, Verdict
+from mbmo.trials import State, Trial, Trials
+from mbmo.trials.curve import Curve
+
+FIRST_SHARE = 1 / 30  # of a training: the race's patience, unless the first rung takes more than that
+# A trial has to be so far within the cut to be continued, to be trained again, or to go on against the models.
+RESUMING, RERUNNING, OVERRULING = 0.6, 0.3, 0.2
+SECOND_RUN = 3  # a configuration that is trained again gets at least this many times its steps
+MIN_UNDEFINED = 10  # steps without a finite value that are a divergence, before any training has ended
+
+Candidate = tuple[float, Proposal]  # with its margin, which is at most 1 if it is due
+
+
+class Promotion:
+    def __init__(
+        self,
+        view: Trials,
+        histories: HistoryBuilder,
+        fields: Fields,
+        history: Callable[[Horizon], History | None],
+    ) -> None:
+        """`history` gives what the models learn from, once there is enough."""
+        self._view, self._histories, self._fields, self._history = view, histories, fields, history
+        self._judged: dict[int, int] = {}  # by trial: the rung of the last decision
+
+    def judge(self, trial: Trial, horizon: Horizon) -> Verdict:
+        steps = self._fields.steps()
+        if (rung := self._due_rung(trial, steps, horizon)) is None:
+            return Verdict.GO_ON
+        self._judged[trial.number], fills_a_front = rung, self._fields.fill_a_front(horizon)
+        trials = [*(other for other in self._fields.trials() if other is not trial), trial]
+        margin = self._margins(self._fields.over_steps(trials, steps, horizon), rung, horizon)[-1]
+        is_out = not self._adds_to_the_front(trial, horizon, margin) if fills_a_front else margin > 1
+        return Verdict.PAUSE if is_out else Verdict.GO_ON
+
+    def continuations(self, n: int, horizon: Horizon, is_used_up: bool = False) -> list[Proposal]:
+        """Up to n ended trials that are now among the best, to take further. Any is, once the space is used up."""
+        if n <= 0 or not (horizon.seconds or self._view.training.resumable):
+            return []
+        found = sorted([*self._longer(horizon), *self._higher(horizon)], key=lambda pair: pair[0])
+        return [proposal for margin, proposal in found if margin <= 1 or is_used_up][:n]
+
+    def _due_rung(self, trial: Trial, steps: Array, horizon: Horizon) -> int | None:
+        """The rung that a trial has just passed with a result, unless it is not to be cut there."""
+        assert trial.curve
+        curve, reported = trial.curve, trial.curve.reported(self._view.goals)
+        # Without a time budget a stop saves no evaluation, and the initial design is the measure of the rest.
+        is_spared = trial.plan.get("is_whole" if horizon.seconds else "is_broad")
+        if is_spared or trial.number in self._view.enqueued or curve.steps[-1] < trial.plan.get("until", 0):
+            return None
+        rung = int(steps.searchsorted(curve.steps[-1], side="right")) - 1
+        is_new = (
+            self._judged.get(trial.number, -1) < rung < len(steps) - 1 and steps[rung] > trial.resume_step
+        )
+        return rung if is_new and reported and curve.is_finite(-1, reported) else None
+
+    def _margins(self, race: Race, rung: int, horizon: Horizon) -> Array:
+        if not horizon.seconds:
+            return race.margins(rung, None)
+        # The patience doubles during the run, since later trials are more alike. What a trial takes besides its
+        # training makes a new one dearer, and so adds to it.
+        patience = max(FIRST_SHARE, race.shares[0]) / 2 ** (1 - horizon.spent) + costs.overhead_share(
+            self._view
+        )
+        # In the first half, a leader is likely to be overtaken by a trial that is yet to come.
+        doubt = 0 if self._fields.fill_a_front(horizon) else max(1 - 2 * horizon.spent, 0)
+        return race.margins(rung, patience, doubt)
+
+    def _adds_to_the_front(self, trial: Trial, horizon: Horizon, margin: float) -> bool:
+        """A race finds only the best end of a front, so the models decide, unless a trial is a leader there."""
+        view, steps = self._view, self._histories.fidelities.steps()
+        assert trial.curve and steps and horizon.seconds
+        is_cheap = trial.curve.seconds[-1] < costs.min_seconds(horizon.seconds, view.counted)
+        if is_cheap and margin <= 1 / OVERRULING:
+            return True
+        # The time that is left for a new trial is no limit on one that started earlier.
+        if not (history := self._history(replace(horizon, time_limit=None))):
+            return False
+        step = trial.curve.steps[-1]
+        point = np.r_[self._histories.points[trial.number], steps.encode(step)]
+        rng = np.random.default_rng([view.seed, 2, trial.number, step])
+        planned = float(steps.encode(trial.plan.get("step", 0)))
+        return not margin > OVERRULING or is_worth_continuing(history, point, planned, rng)
+
+    def _longer(self, horizon: Horizon) -> Iterator[Candidate]:
+        """The trials that were cut short, each with how it would get more steps."""
+        view, steps, trials = self._view, self._fields.steps(), self._fields.trials()
+        rows = [row for row, trial in enumerate(trials) if trial.number in view.to_extend]
+        if not rows or len(steps) < 2:
+            return
+        race = self._fields.over_steps(trials, steps, horizon)
+        for rung in set(race.reached[rows].tolist()) - {len(steps) - 1}:
+            # One that has reached no rung was cut off by the end of a run.
+            margins = self._margins(race, rung, horizon) if rung >= 0 else np.zeros(len(trials))
+            margins /= OVERRULING if self._fields.fill_a_front(horizon) else 1
+            for row in np.intersect1d(rows, np.flatnonzero(race.reached == rung)):
+                trial, is_broad = trials[row], bool(race.is_broad[row])
+                if trial.state == State.PAUSED and view.training.resumable:
+                    yield margins[row] / RESUMING, Proposal(trial, is_broad=is_broad)
+                else:
+                    params, until = view.configurations[trial.number], SECOND_RUN * int(steps[max(rung, 0)])
+                    again = Proposal(params, until=until, extends=trial.number, is_broad=is_broad)
+                    yield margins[row] / RERUNNING, again
+
+    def _higher(self, horizon: Horizon) -> Iterator[Candidate]:
+        """The configurations below the top of the fidelity parameters, each on its next rung."""
+        view, space, histories = self._view, self._view.space, self._histories
+        if not (space.fidelities.any() and histories.aims_at_the_top and horizon.seconds and view.trained):
+            return
+        race, entries = self._fields.over_parameters(self._fields.trials())
+        points = histories.points[[trial.number for trial in entries]]
+        for rung in range(len(RUNGS) - 1):
+            margins, higher = self._margins(race, rung, horizon), self._fields.rungs.at(points, rung + 1)
+            is_due = (race.reached == rung) & ~np.isin(space.keys(higher), histories.taken)
+            for row in np.flatnonzero(is_due & view.allowed(higher) if view.allowed else is_due):
+                is_whole, is_broad = entries[row].plan.get("is_whole", False), bool(race.is_broad[row])
+                proposal = Proposal(space.decode(higher[row]), is_broad=is_broad, is_whole=is_whole)
+                yield 0 if is_whole else margins[row], proposal
+
+
+def has_diverged(view: Trials, curve: Curve) -> bool:
+    """Whether it has gone without a finite value for twice as long as any training that had one again.
+
+    Many programs validate only now and then, and report NaN or nothing between.
+    """
+    names = curve.reported(view.goals) or [view.goals.main]
+    if curve.is_finite(-1, names):
+        return False
+
+    def gaps(curve: Curve) -> Array:
+        """The steps from the start to each finite report, and on to the last report."""
+        finite = np.array(curve.steps)[np.isfinite(curve.table(names)).all(axis=1)]
+        return np.asarray(np.diff(np.r_[0, finite, curve.steps[-1]]))
+
+    *earlier, newest = gaps(curve)
+    whole = [t.curve for t in view.trials if t.curve and t.state == State.OK and not t.stopped][-3:]
+    usual = max([*earlier, *(gaps(each).max() for each in whole)], default=np.inf)
+    # Before any training has ended, the next validation may be further off than the first was.
+    is_long = bool(whole) or newest >= max(MIN_UNDEFINED, (view.training.max_steps or 0) / 2)
+    return bool(newest > 2 * usual and is_long)

@@ -83,8 +83,7 @@ def test_it_learns_whether_cheap_results_predict_the_real_thing(rng, is_telling)
     gp.fidelities = np.array([2])
     X = np.vstack([np.column_stack([x, np.zeros(40)]), np.column_stack([x[:7], np.ones(7)])])
     mean, std = gp.fit(X, f(X, X[:, 2])).predict(np.column_stack([x[7:], np.ones(33)]), return_std=True)
-    assert (abs(mean - f(x[7:], 1)) < 3 * std).mean() > 0.85
-    assert (np.median(std) < 0.1) == is_telling
+    assert (np.median(abs(mean - f(x[7:], 1))) < 0.03, np.median(std) < 0.03) == (is_telling, is_telling)
 
 
 def test_believing_equals_conditioning_on_the_predictions(data, rng):

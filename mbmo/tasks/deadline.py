@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from mbmo.study import Results, Study
 from mbmo.tasks.task import Task
-from mbmo.tasks.training import all_rows, expected_seconds, measured_rows
+from mbmo.tasks.training import all_rows, expected_seconds, measured_rows, prepare
 from mbmo.trials import Trial
 
 GRACE, MIN_GRACE_SECONDS = 0.25, 3.0  # beyond the time budget, for the final training
@@ -46,8 +46,13 @@ class Deadline:
 
     def affordable(self, study: Results) -> tuple[Trial, int, str | None]:
         """Return the trial and the rows that there is time for, and a remark if that is less than was wanted."""
+        prepare(
+            self._task, *self._affordable(study)[:2]
+        )  # which no estimate includes, so plan again after it
+        return self._affordable(study)
+
+    def _affordable(self, study: Results) -> tuple[Trial, int, str | None]:
         task, chosen = self._task, self._pick(study)
-        task.encoded(chosen.params)  # fitting its encoder is in no trial's time, and may take long for text
         wanted = self._wanted_rows(chosen)
         if self._fits(chosen, wanted):
             return chosen, wanted, None

@@ -109,15 +109,25 @@ def expected_seconds(task: Task, trial: Trial, rows: int, calibrated: bool = Fal
     growth, is_larger = _row_growth(task, trial, rows), rows > measured_rows(task, trial)
     more_steps = (_steps(task, trial, rows) or 1) / (trial.step or 1) if is_larger else 1
     seconds = measured["seconds"] * growth**learner.time_power * more_steps
+    predicted_rows = len(task.split.validation_y) if is_larger else 0  # in the check
     if calibrated and learner.is_svm and not task.calibrates:
         from mbmo_solvers.svm.calibration import calibration_fits  # loads numba
 
-        rarest = np.bincount(task.split.y).min() * rows / len(task.split.y)
-        seconds *= 1 + calibration_fits(rarest) * 0.8**learner.time_power
-    if is_larger:  # the check; an SVM has more support vectors to predict with
-        per_row = task.test_seconds(measured.get("predict_seconds", 0)) / len(task.split.test.y)
-        seconds += per_row * len(task.split.validation_y) * (growth if learner.is_svm else more_steps)
+        fits = calibration_fits(np.bincount(task.split.y).min() * rows / len(task.split.y))
+        seconds *= 1 + fits * 0.8**learner.time_power  # each on four fifths of the rows, to predict the rest
+        predicted_rows += fits * rows // 5
+    per_row = task.test_seconds(measured.get("predict_seconds", 0)) / len(task.split.test.y)
+    seconds += predicted_rows * per_row * (growth if learner.is_svm else more_steps)  # more support vectors
     return float(seconds)
+
+
+def prepare(task: Task, trial: Trial, rows: int) -> None:
+    """Load the learner and encode the rows, so that `train` then takes only its expected time."""
+    warm_up(task, trial.params["solver"], thoroughly=True)
+    if rows > measured_rows(task, trial):
+        _more_rows(task, trial, rows)
+    else:
+        task.training_data(trial.params, task.split.training)
 
 
 def _fitted(task: Task, trial: Trial, learner: Any, data: tuple[Any, Array, Array | None]) -> Trained:

@@ -1,4 +1,4 @@
-"""Run tuners on simulated trainings. Runs that are on file are skipped.
+"""Run tuners on trainings with a simulated clock. Runs that are on file are skipped.
 
 python -m experiments.learning_curves.run DATA --tuners mbmo-error mbmo-front --seeds 5
 """

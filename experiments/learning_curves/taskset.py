@@ -9,6 +9,12 @@ from mbmo.space import Space
 
 TUNING = ["patch128_LSTM128_bs64", "patch32_IRNN64_relu_last_bs128"]
 PUBLISHED = ["patch32_GRU64_avg_bs128", "patch32_VRNN128_tanh_bs128"]
+LOWEST = {
+    "patch128_LSTM128_bs64": 0.356095,
+    "patch32_GRU64_avg_bs128": 0.419566,
+    "patch32_IRNN64_relu_last_bs128": 0.495706,
+    "patch32_VRNN128_tanh_bs128": 0.494776,
+}  # losses in the file
 TRAININGS = 20  # the budget
 
 
@@ -25,7 +31,7 @@ class Task:
         self._encode = Space(self.space).encode
         self._points = self._encode([dict(zip(names, row, strict=True)) for row in settings])
         self.steps = self._curves.shape[1]
-        self.budget, self.lowest = TRAININGS * self.steps, float(np.nanmin(self._curves))
+        self.budget = TRAININGS * self.steps
 
     def train(self, params):
         curve = self._curves[np.linalg.norm(self._points - self._encode([params]), axis=1).argmin()]

@@ -1,12 +1,11 @@
 """What the models say about cutting a training short."""
 
-from bisect import bisect_left
 from typing import cast
 
 import numpy as np
 
 from mbmo.arrays import Array
-from mbmo.infill import ExpectedHypervolumeImprovement, Front, Mean
+from mbmo.infill import EI, Criterion, ExpectedHypervolumeImprovement, Front, Mean
 from mbmo.methods import METHODS
 from mbmo.methods.batch import Batch, bounds
 from mbmo.methods.ehvi import EHVI, FAR
@@ -15,17 +14,19 @@ from mbmo.methods.modelling import Models
 
 GRID = 12  # steps that are looked at, of those done and of those to come
 INFLATION = 1.5  # of the standard deviations, so that a slow starter is not written off too soon
-TELLING = 0.15  # of the variance of a training's end, that a result has to explain
 MIN_FURTHER = 0.1  # of a training's seconds, since the difference of two predictions may be next to nothing
+
+# The instance that a study has by default, so that the hyperparameters are not learned a second time.
+_METHOD = cast(EHVI, METHODS["ehvi"])
 
 
 def is_worth_continuing(history: History, point: Array, planned: float, rng: np.random.Generator) -> bool:
-    """Whether a training still adds as much hypervolume per second as it promised at its start.
+    """Whether a training still gains as much per second as it promised at its start.
 
     It was the best candidate then, so that rate is what a new training can be expected to yield. `point` (d,) is
     the trial at the step that it has reached, and `planned` the step that it was chosen for.
     """
-    batch = Batch(_default(), history, rng)
+    batch = Batch(_METHOD, history, rng)
     modeller, cost = batch.modeller, history.cost
     curve = np.tile(point, (2 * GRID + 1, 1))
     curve[:, -1] = np.r_[np.linspace(0, point[-1], GRID, endpoint=False), np.linspace(point[-1], 1, GRID + 1)]
@@ -47,29 +48,6 @@ def is_worth_continuing(history: History, point: Array, planned: float, rng: np.
 
 
 def _gains(models: Models, front: Front, points: Array) -> Array:
+    criterion: Criterion = EI() if len(models.members) == 1 else ExpectedHypervolumeImprovement()
     predictions = [prediction.widened(INFLATION) for prediction in models.predict(points)]
-    return np.maximum(ExpectedHypervolumeImprovement().score(predictions, front), 0)
-
-
-def main_model(history: History, objective: int, rng: np.random.Generator) -> Models:
-    return Models(history.space, [Batch(_default(), history, rng).modeller.objectives.members[objective]])
-
-
-def first_telling(model: Models, ladder: Array) -> int:
-    """The first of one configuration's fidelities (g, d) whose result would tell the model about the last.
-
-    That is late if early results have predicted little, or if the model knows this one's already.
-    """
-
-    def variance(model: Models) -> float:
-        return float(model.predict(ladder[-1:])[0].scale[0] ** 2)
-
-    enough = (1 - TELLING) * variance(model)
-    return bisect_left(
-        range(len(ladder) - 1), True, key=lambda k: variance(model.believing(ladder[[k]])) <= enough
-    )
-
-
-def _default() -> EHVI:
-    """The instance that a study has by default, so that its hyperparameters are not learned a second time."""
-    return cast(EHVI, METHODS["ehvi"])
+    return np.maximum(criterion.score(predictions, front), 0)

@@ -7,7 +7,6 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
 
 from mbmo.arrays import Array, Indices, Mask, spans
 from mbmo.methods.history import History
@@ -21,7 +20,6 @@ from mbmo.trials import Goals, State, Trial, Trials
 logger = logging.getLogger("mbmo")
 
 MIN_DESIGN = 4  # results to tell an objective's scale from
-BEYOND = 1.0  # in normal scores
 
 
 class HistoryBuilder:
@@ -78,8 +76,6 @@ class HistoryBuilder:
             rows.clip(-LARGEST, LARGEST),
             divergence.excesses(goals, [o.values for o in observations]),
         )
-        if len(goals.objectives) == 1 and (steps or self._space.fidelities.any()):
-            rows[:, 0] = _normal_scores(rows[:, 0], rows[: len(observations), 0])
         usable, rows = _without_extremes(rows, excesses, points[:, self._space.categorical], goals, design)
         n = int(usable.sum())
         low, span = rows[:n].min(axis=0), spans(rows[:n])
@@ -142,16 +138,6 @@ class HistoryBuilder:
             points = self._space.encode(unseen)
             self._points = np.vstack([self._points, points])
             self._keys = np.r_[self._keys, self._space.keys(points)]
-
-
-def _normal_scores(values: Array, observed: Array) -> Array:
-    """The values by their rank among the observed ones. A limit beyond those stays beyond them.
-
-    Trainings differ hugely at first and slightly at the end, and ranks let one model see both.
-    """
-    levels, counts = np.unique(observed, return_counts=True)
-    scores = ndtri((counts.cumsum() - counts / 2) / len(observed))
-    return np.asarray(np.interp(values, levels, scores, scores[0] - BEYOND, scores[-1] + BEYOND))
 
 
 def _without_extremes(

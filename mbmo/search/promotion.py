@@ -13,14 +13,13 @@ from mbmo.search.fidelity import RUNGS
 from mbmo.search.fields import Fields
 from mbmo.search.history_builder import HistoryBuilder
 from mbmo.search.horizon import Horizon
-from mbmo.search.race import Race
+from mbmo.search.race import MIN_FIELD, Race
 from mbmo.search.roles import Proposal, Verdict
 from mbmo.trials import State, Trial, Trials
 from mbmo.trials.curve import Curve
 
 FIRST_SHARE = 1 / 30  # of a training: the race's patience, unless the first rung takes more than that
-# A trial has to be so far within the cut to be continued, to be trained again, or to go on against the models.
-RESUMING, RERUNNING, OVERRULING = 0.6, 0.3, 0.2
+LEAD, FRONT_LEAD = 0.6, 0.2  # the margins within which a trial goes on against the models, or is continued
 SECOND_RUN = 3  # a configuration that is trained again gets at least this many times its steps
 MIN_UNDEFINED = 10  # steps without a finite value that are a divergence, before any training has ended
 
@@ -33,21 +32,25 @@ class Promotion:
         view: Trials,
         histories: HistoryBuilder,
         fields: Fields,
-        history: Callable[[Horizon], History | None],
+        history: Callable[[Horizon], History],
+        design_size: int,
     ) -> None:
-        """`history` gives what the models learn from, once there is enough."""
+        """`history` gives what the models learn from, once `design_size` trials have ended."""
         self._view, self._histories, self._fields, self._history = view, histories, fields, history
+        self._design_size = max(design_size, MIN_FIELD)
         self._judged: dict[int, int] = {}  # by trial: the rung of the last decision
 
     def judge(self, trial: Trial, horizon: Horizon) -> Verdict:
         steps = self._fields.steps()
         if (rung := self._due_rung(trial, steps, horizon)) is None:
             return Verdict.GO_ON
-        self._judged[trial.number], fills_a_front = rung, self._fields.fill_a_front(horizon)
+        self._judged[trial.number] = rung
         trials = [*(other for other in self._fields.trials() if other is not trial), trial]
         margin = self._margins(self._fields.over_steps(trials, steps, horizon), rung, horizon)[-1]
-        is_out = not self._adds_to_the_front(trial, horizon, margin) if fills_a_front else margin > 1
-        return Verdict.PAUSE if is_out else Verdict.GO_ON
+        is_aimed = horizon.seconds and not trial.plan.get("is_broad")
+        if is_aimed or self._fields.fill_a_front(horizon):
+            return Verdict.GO_ON if self._is_promising(trial, horizon, margin) else Verdict.PAUSE
+        return Verdict.PAUSE if margin > 1 else Verdict.GO_ON
 
     def continuations(self, n: int, horizon: Horizon, is_used_up: bool = False) -> list[Proposal]:
         """Up to n ended trials that are now among the best, to take further. Any is, once the space is used up."""
@@ -82,21 +85,27 @@ class Promotion:
         doubt = 0 if self._fields.fill_a_front(horizon) else max(1 - 2 * horizon.spent, 0)
         return race.margins(rung, patience, doubt)
 
-    def _adds_to_the_front(self, trial: Trial, horizon: Horizon, margin: float) -> bool:
-        """A race finds only the best end of a front, so the models decide, unless a trial is a leader there."""
+    def _is_promising(self, trial: Trial, horizon: Horizon, margin: float) -> bool:
+        """The models judge the trials that a method has aimed, and all on a front, but stop no leader."""
         view, steps = self._view, self._histories.fidelities.steps()
         assert trial.curve and steps and horizon.seconds
         is_cheap = trial.curve.seconds[-1] < costs.min_seconds(horizon.seconds, view.counted)
-        if is_cheap and margin <= 1 / OVERRULING:
+        if self._fields.fill_a_front(horizon) and is_cheap and margin <= 1 / FRONT_LEAD:
             return True
-        # The time that is left for a new trial is no limit on one that started earlier.
-        if not (history := self._history(replace(horizon, time_limit=None))):
-            return False
+        if view.trained < self._design_size or not view.ok:
+            return not self._fields.fill_a_front(horizon) and not margin > 1
+        if not margin > self._lead(horizon):
+            return True
         step = trial.curve.steps[-1]
+        # The time that is left for a new trial is no limit on one that started earlier.
+        history = self._history(replace(horizon, time_limit=None))
         point = np.r_[self._histories.points[trial.number], steps.encode(step)]
         rng = np.random.default_rng([view.seed, 2, trial.number, step])
-        planned = float(steps.encode(trial.plan.get("step", 0)))
-        return not margin > OVERRULING or is_worth_continuing(history, point, planned, rng)
+        return is_worth_continuing(history, point, float(steps.encode(trial.plan.get("step", 0))), rng)
+
+    def _lead(self, horizon: Horizon) -> float:
+        """The margin of a leader. A race finds only one end of a front, so there it gets less of the time."""
+        return FRONT_LEAD if self._fields.fill_a_front(horizon) else LEAD
 
     def _longer(self, horizon: Horizon) -> Iterator[Candidate]:
         """The trials that were cut short, each with how it would get more steps."""
@@ -108,15 +117,18 @@ class Promotion:
         for rung in set(race.reached[rows].tolist()) - {len(steps) - 1}:
             # One that has reached no rung was cut off by the end of a run.
             margins = self._margins(race, rung, horizon) if rung >= 0 else np.zeros(len(trials))
-            margins /= OVERRULING if self._fields.fill_a_front(horizon) else 1
+            margins /= self._lead(horizon)
             for row in np.intersect1d(rows, np.flatnonzero(race.reached == rung)):
                 trial, is_broad = trials[row], bool(race.is_broad[row])
                 if trial.state == State.PAUSED and view.training.resumable:
-                    yield margins[row] / RESUMING, Proposal(trial, is_broad=is_broad)
+                    yield margins[row], Proposal(trial, is_broad=is_broad)
                 else:
                     params, until = view.configurations[trial.number], SECOND_RUN * int(steps[max(rung, 0)])
                     again = Proposal(params, until=until, extends=trial.number, is_broad=is_broad)
-                    yield margins[row] / RERUNNING, again
+                    yield (
+                        2 * margins[row],
+                        again,
+                    )  # it pays for its first steps twice, so it needs more of a lead
 
     def _higher(self, horizon: Horizon) -> Iterator[Candidate]:
         """The configurations below the top of the fidelity parameters, each on its next rung."""

@@ -4,12 +4,10 @@ A race learns only from the trials that it lets finish, and a model only from wh
 are drawn broadly, and some are trained to the end however they look on the way.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from mbmo.arrays import Array
 from mbmo.search.fidelity import RUNGS
 from mbmo.search.fields import Fields
 from mbmo.search.history_builder import HistoryBuilder
@@ -23,47 +21,32 @@ WHOLE_SHARE = 0.1  # of the seconds, for trainings that nothing stops
 FIRST_WHOLE = 2  # such trainings open a race: the fewest that can show the first steps to mislead
 MAX_WHOLE = 3  # of them at once
 
-# Given one configuration's fidelities (g, d), the first whose result would tell the models about the last.
-FirstTelling = Callable[[Array], int]
-
 
 class Starts:
     def __init__(self, view: Trials, histories: HistoryBuilder, fields: Fields) -> None:
         self._view, self._histories, self._fields = view, histories, fields
 
-    def is_a_race(self, horizon: Horizon) -> bool:
+    def _is_a_race(self, horizon: Horizon) -> bool:
         """Whether cheap results are only a means to find the configurations that are best at the top."""
         has_fidelity = self._histories.fidelities.steps() or self._view.space.fidelities.any()
         return bool(has_fidelity and horizon.seconds) and not self._fields.fill_a_front(horizon)
 
     def broad_count(self, n: int, horizon: Horizon, rng: np.random.Generator) -> int:
         """How many of n new trials are to be broad."""
-        is_due = self.is_a_race(horizon) and self._has_less(BROAD_SHARE, "is_broad")
+        is_due = self._is_a_race(horizon) and self._has_less(BROAD_SHARE, "is_broad")
         return int(rng.binomial(n, BROAD_CHANCE)) if is_due else 0
 
-    def of(
-        self, proposal: Proposal, horizon: Horizon, chosen: list[Proposal], first_telling: FirstTelling
-    ) -> list[Proposal]:
+    def of(self, proposal: Proposal, horizon: Horizon, chosen: list[Proposal]) -> list[Proposal]:
         """The ways to start a new configuration after those that are `chosen`, the cheapest first."""
-        space, steps = self._view.space, self._histories.fidelities.steps()
-        is_aimed = not proposal.is_broad and self.is_a_race(horizon)
-        if horizon.seconds and not is_aimed:
+        space = self._view.space
+        if horizon.seconds and (proposal.is_broad or not self._is_a_race(horizon)):
             proposal = replace(proposal, is_whole=self._is_whole_due(horizon, chosen))
-        if isinstance(proposal.what, Trial) or not (is_aimed or space.fidelities.any()):
+        if isinstance(proposal.what, Trial) or not (
+            space.fidelities.any() and self._histories.aims_at_the_top
+        ):
             return [proposal]
-        point = space.encode([proposal.what])
-        # A method has aimed at the end. It would propose a trial again that was cut before it taught anything.
-        if is_aimed and steps and len(rungs := self._fields.steps()):
-            ladder = np.column_stack([point.repeat(len(rungs), axis=0), steps.encode(rungs)])
-            proposal = replace(proposal, until=int(rungs[first_telling(ladder)]))
-        if not (space.fidelities.any() and self._histories.aims_at_the_top):
-            return [proposal]
-        ladder = np.vstack([self._fields.rungs.at(point, rung) for rung in range(len(RUNGS))])
-        if not horizon.seconds:
-            ladder = ladder[-1:]
-        elif is_aimed and not steps:
-            ladder = ladder[first_telling(ladder) :]
-        return [replace(proposal, what=space.decode(point)) for point in ladder]
+        point, rungs = space.encode([proposal.what]), range(len(RUNGS)) if horizon.seconds else [-1]
+        return [replace(proposal, what=space.decode(self._fields.rungs.at(point, rung)[0])) for rung in rungs]
 
     def _is_whole_due(self, horizon: Horizon, chosen: list[Proposal]) -> bool:
         view = self._view

@@ -16,8 +16,6 @@ from mbmo.errors import require
 from mbmo.infill import Score
 from mbmo.methods import History, Method, ModelBased, RandomSearch
 from mbmo.methods.fitting import SUSPECTED
-from mbmo.methods.modelling import Models
-from mbmo.methods.stopping import first_telling, main_model
 from mbmo.pareto import nondominated
 from mbmo.search import design
 from mbmo.search.divergence import MAX_DEFAULT_DESIGN
@@ -26,7 +24,6 @@ from mbmo.search.history_builder import HistoryBuilder
 from mbmo.search.horizon import Forecast, Horizon, effort
 from mbmo.search.noise import Repeats
 from mbmo.search.promotion import Promotion, has_diverged
-from mbmo.search.race import MIN_FIELD
 from mbmo.search.roles import Budgets, Proposal, Verdict
 from mbmo.search.starts import Starts
 from mbmo.search.threads import one_thread
@@ -51,7 +48,6 @@ class ModelSearch:
     ) -> None:
         self._given_size, self._earlier, self._check_noise = initial_size, earlier, check_noise
         self._is_bound = False
-        self._model: Models | None = None  # of the main objective, for one call of `propose`
         self.seconds: deque[float] = deque(maxlen=RECENT)  # that the last proposals took
         # The seconds between two workers' requests, in a run that need not be reproducible.
         self.pace = np.inf
@@ -72,7 +68,9 @@ class ModelSearch:
             self._forecast, self._repeats = Forecast(view), Repeats(view, self._check_noise)
             self._fields = Fields(view, self._histories)
             self._starts = Starts(view, self._histories, self._fields)
-            self._promotion = Promotion(view, self._histories, self._fields, self._history_to_judge)
+            self._promotion = Promotion(
+                view, self._histories, self._fields, self._history_to_judge, self._initial_size
+            )
             self._horizon = self._forecast.horizon(1, Budgets())
 
     def judge(self, view: Trials, trial: Trial, budgets: Budgets) -> Verdict:
@@ -100,7 +98,7 @@ class ModelSearch:
 
     def propose(self, view: Trials, n: int, budgets: Budgets, rng: np.random.Generator) -> list[Proposal]:
         self.bind(view)
-        self._horizon, self._model = self._forecast.horizon(n, budgets), None
+        self._horizon = self._forecast.horizon(n, budgets)
         chosen = self._continuations(n)
         if budgets.evaluations_left == 0 and view.training.resumable:
             return chosen
@@ -141,16 +139,6 @@ class ModelSearch:
             points = _propose(method, self._history_for(count, budgets, chosen), count, rng, deque())
             yield from (replace(self._planned(point), is_broad=True) for point in points)
 
-    def _first_telling(self, ladder: Array) -> int:
-        goals = self._view.goals
-        with suppress(np.linalg.LinAlgError), one_thread():
-            if not self._model and (history := self._history_to_judge(self._horizon)):
-                self._model = main_model(
-                    history, goals.names.index(goals.main), np.random.default_rng(self._view.seed)
-                )
-            return first_telling(self._model, ladder) if self._model else 0
-        return 0
-
     def propose_ahead(self, n: int, budgets: Budgets, thread: Executor) -> None:
         """Have n more points found in the background, unless more than that are in reserve or on their way."""
         self._take_delivery(wait=False)
@@ -174,9 +162,8 @@ class ModelSearch:
         history = self._histories.history(horizon, self._memory, pending)
         return replace(history, effort=effort(self.pace, horizon, budgets))
 
-    def _history_to_judge(self, horizon: Horizon) -> History | None:
-        is_enough = self._view.trained >= max(self._initial_size, MIN_FIELD) and self._view.ok
-        return self._histories.history(horizon, self._memory) if is_enough else None
+    def _history_to_judge(self, horizon: Horizon) -> History:
+        return self._histories.history(horizon, self._memory)
 
     @property
     def _design_left(self) -> int:
@@ -218,7 +205,7 @@ class ModelSearch:
         horizon = self._horizon if self._cuts_short else replace(self._horizon, seconds=None)
         own, taken = set(self._space.keys_of([self._params(each) for each in chosen])), self._histories.taken
         while len(found) < n and (candidate := next(candidates, None)) is not None:
-            for proposal in self._starts.of(candidate, horizon, chosen + found, self._first_telling):
+            for proposal in self._starts.of(candidate, horizon, chosen + found):
                 (key,) = self._space.keys_of([params := self._params(proposal)])
                 if (
                     key not in own

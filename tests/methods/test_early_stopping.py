@@ -214,7 +214,7 @@ def test_in_a_small_space_a_stopped_configuration_runs_again_and_for_longer():
 
 def test_without_max_steps_the_first_training_shows_how_long_one_is():
     steps = lengths(search(honest, seconds=10 * STEPS, max_steps=None))
-    assert steps[0] == STEPS and np.median(steps) < STEPS / 2
+    assert steps[0] == STEPS and (steps < STEPS / 4).sum() >= 3
 
 
 def test_random_search_stops_nothing():

@@ -2,11 +2,13 @@
 
 python -m experiments.interfaces.dropped_folds
 
-Fit times are noisy, so two searches part ways by chance alone. Each search that drops folds is therefore also
-completed afterwards, to see what its dropped configurations would have added to its own front.
+Fits are timed in CPU seconds. Those are still noisy, so two searches part ways by chance alone. Each search that
+drops folds is therefore also completed afterwards, to see what its dropped configurations would have added.
 """
 
+import time
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -46,6 +48,8 @@ CASES = {
 
 def volume(results):
     """Of the score and log₁₀ of the fit time, from a score of 0 and one second."""
+    results = pd.DataFrame(results)
+    results = results[results["state"] != "stopped"] if "state" in results else results
     values = np.column_stack([-results["mean_test_score"], np.log10(results["mean_fit_time"])])
     return hypervolume(values, np.zeros(2))
 
@@ -55,7 +59,7 @@ def completed(search, X, y):
     for row in results.index[results["n_folds"] < search.n_splits_]:
         folds = cross_validate(clone(search.estimator).set_params(**results["params"][row]), X, y)
         results.loc[row, "mean_test_score"] = folds["test_score"].mean()
-    return results
+    return results.drop(columns="state")
 
 
 def measure(estimator, space, load, seed):
@@ -73,7 +77,7 @@ def measure(estimator, space, load, seed):
 
 
 if __name__ == "__main__":
-    with threadpool_limits(1):
+    with threadpool_limits(1), patch.multiple(time, time=time.process_time, perf_counter=time.process_time):
         rows = [
             {"case": name} | row
             for name, case in CASES.items()

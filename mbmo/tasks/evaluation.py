@@ -120,7 +120,7 @@ class Evaluation:
         def summarise(outputs: Sequence[Array]) -> Report:
             score = scores[last.step] = task.validate(np.concatenate(outputs[: meter.models]))
             is_complete = self._is_complete(params, state)
-            values = self._values(params, score, meter, last.model)
+            values: dict[str, Any] = self._values(params, score, meter, last.model)
             values |= {name: mark for name, mark in ((COMPLETE, is_complete), (PAUSES, state.pauses)) if mark}
             return Report(last.step, values, meter.per_model, is_complete)
 

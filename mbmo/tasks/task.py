@@ -128,7 +128,10 @@ class Task:
         kind = learner.estimator(self.is_regression)
         settings = {name: params[name] for name in self._settings_of(learner) if name in params}
         # These go only to estimators that take them. A setting that it does not take is an error.
-        offered = {"random_state": self.seed, "categories": len(category_columns(self.split.X))}
+        offered: dict[str, Any] = {
+            "random_state": self.seed,
+            "categories": len(category_columns(self.split.X)),
+        }
         offered |= {"pauses": tuple(pauses)} | ({"steps": steps, "max_epochs": steps} if steps else {})
         offered |= {"probability": True} if calibrated or self.calibrates else {}
         taken = inspect.signature(kind).parameters

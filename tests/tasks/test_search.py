@@ -7,6 +7,7 @@ import pytest
 
 from mbmo import Outcome, State
 from mbmo.methods import METHODS
+from mbmo.search import Budgets, Verdict
 from mbmo.tasks.data import Dataset
 from mbmo.tasks.problems import problem_of
 from mbmo.tasks.search import task_study
@@ -128,3 +129,14 @@ def test_a_paused_leader_is_resumed_and_not_trained_again():
         study.tell(trial)
     assert study.trials[0].resume_step and study.front[0].number == 0
     assert len({str(trial.params) for trial in study.trials}) == len(study.trials)
+
+
+@pytest.mark.parametrize(("seconds_left", "verdict"), [(30, Verdict.GO_ON), (9, Verdict.PAUSE)])
+def test_a_training_pauses_in_time_to_test_its_larger_model(seconds_left, verdict, task):
+    """The next stage takes 2 s, and testing takes 5 s now and 6 s then. A tenth of the time is spare."""
+    task = Task(task.problem, ["boosting"], subsample=False)
+    study = task_study(task)
+    study.enqueue(study.ask(seconds_left=60)[0].params)
+    (trial,) = study.ask(seconds_left=60)
+    study.report(trial, 100, {"error": 0.1, "predict_seconds": 5 / task.test_seconds(1)}, seconds=10)
+    assert study.strategy.judge(study._ledger, trial, Budgets(seconds_left=seconds_left)) == verdict

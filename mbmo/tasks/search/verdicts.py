@@ -52,11 +52,12 @@ def _is_out_of_time(task: Task, clock: float, trial: Trial, curve: Curve, budget
     # Counted from this run's first report, since the trial may have waited for its worker to start.
     elapsed = clock - curve.times[first] + (curve.seconds[first] - trial.resume_seconds) * len(folds)
     trained = elapsed + trial.resume_seconds * len(folds)
-    by_next_stage = elapsed + (next_stage(curve.steps[-1]) / curve.steps[-1] - 1) * trained
+    growth = next_stage(curve.steps[-1]) / curve.steps[-1]
+    by_next_stage = elapsed + (growth - 1) * trained
     testing = min(task.test_seconds(last["predict_seconds"]), MAX_TEST_FACTOR * trained)
     if len(folds) > 1:  # the model that is tested has yet to be trained
         testing += last["seconds"] * task.rows / len(folds[0].training)
     left = math.inf if budgets.seconds_left is None else budgets.seconds_left
     limit = min(budgets.time_limit or math.inf, trial.plan.get("time_limit", math.inf), elapsed + left)
     overruns = len(curve) > 2 and by_next_stage > OVERRUN * trial.plan.get("seconds", math.inf)
-    return overruns or by_next_stage + testing > SPARE * limit
+    return overruns or by_next_stage + growth * testing > SPARE * limit

@@ -104,8 +104,8 @@ class Boosting(Staged):
                     scores = self.pause() if step else None
                     rows = lightgbm.Dataset(X, y, weight=weights, init_score=scores, params=settings)
                     booster = lightgbm.Booster(settings, rows.set_categorical_feature(categories))
-                    self.booster_, *resumed = [*(self._boosters if step else ()), booster]
-                    self.resumed_, self.scores_ = tuple(resumed), None
+                    self.booster_: Any = self.booster_ if step else booster
+                    self.resumed_, self.scores_ = (*self.resumed_, booster) if step else (), None
                 booster.update()
             self.kept_[stage], done = sum(each.current_iteration() for each in self._boosters), stage
             yield stage

@@ -80,7 +80,9 @@ def _row(line: str, zeros: list[str | None]) -> list[str | None]:
     return cells
 
 
-def _values(text: str) -> list[str | None]:
+def _values(text: str) -> list[Any]:
+    if not any(sign in text for sign in "'\"? \t"):  # as most rows are
+        return [cell or None for cell in text.split(",")]
     cells = _VALUE.findall(text + ",") if "'" in text or '"' in text else map(str.strip, text.split(","))
     return list(map(_unquoted, cells))
 

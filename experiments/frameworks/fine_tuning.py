@@ -155,7 +155,7 @@ def with_optuna(task, seconds, seed, folder):
 
 
 def summary(run, runs):
-    """A busy machine slows even the CPU's clock, so each size of model counts with its least latency in any run."""
+    """A busy machine slows even the CPU's clock, so each size of model gets its least latency in any run."""
     sizes = ["layers", "tokens"]
     least = (
         pd.DataFrame([trial for each in runs for trial in each["trials"]])

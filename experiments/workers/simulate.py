@@ -20,7 +20,7 @@ from mbmo.tuning.loop import MAX_AT_ONCE
 
 STORE = RunStore(Path(__file__).parent / "results/simulate.jsonl")
 DISPATCH = 0.005  # the driver's seconds for the journal and for dask, per trial
-CASES = [(16, 5, 150), (64, 5, 250), (512, 10, 1600), (1000, 5, 400), (1000, 60, 900), (1000, 600, 200)]
+CASES = [(16, 5, 150), (64, 5, 250), (512, 10, 1200), (1000, 5, 400), (1000, 60, 900), (1000, 600, 200)]
 
 
 def speed_up(slots, mean_seconds, proposals):

@@ -1,4 +1,4 @@
-"""Functions of COCO's bbob-biobj suite, which played no part in choosing mbmo's defaults.
+"""Functions of COCO's bbob-biobj suite, of which only f21 helped to choose the defaults.
 
 The suite has 15 groups. These are the second function of every second group, in the first instance.
 """

@@ -1,6 +1,6 @@
 """Run tuners on problems, each run under a cap on time and memory. Runs that are on file are skipped.
 
-python -m experiments.peers.run DATA --tuners mbmo --first-seed 3000 --seeds 5
+python -m experiments.peers.run DATA --tuners mbmo --first-seed 4000 --seeds 5
 """
 
 import argparse

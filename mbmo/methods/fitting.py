@@ -59,7 +59,7 @@ class Fitter:
             surrogate.random_state = int(self._rng.integers(2**31))
         if isinstance(surrogate, GaussianProcess):
             surrogate.noise = target.noise
-            if target.objectives and not __import__("os").environ.get("NOFID"):
+            if target.objectives:
                 surrogate.fidelities = history.space.fidelity_features
         growth = POOLED_GROWTH if pool else self._growth(trials, X.shape[1])
         if hasattr(surrogate, "update") and not target.is_changing and trials < growth * trials_at_fit:

@@ -2,7 +2,7 @@
 # The SVM study as a job array, from the checkout's root. At full size each task tunes one solver on one split,
 # with a core for each trial of its batches. Submit it again to finish what is left.
 #
-#   sbatch cluster/svm-study-array.sbatch DATA_FOLDER
+#   sbatch cluster/svm-study-array.sbatch
 #   python -m experiments.svm_study.report     # afterwards, for the tables
 #
 #SBATCH --job-name=mbmo-svm-study

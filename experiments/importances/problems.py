@@ -109,9 +109,9 @@ PROBLEMS = {
 }
 
 
-def problem(name, data):
+def problem(name):
     """One of `PROBLEMS`, or the error of a YAHPO task."""
     if name in PROBLEMS:
         return PROBLEMS[name]
-    task = case(name, data)
+    task = case(name)
     return Problem(task.space, lambda params: float(task.truth([params])[0, 0]))

@@ -1,9 +1,8 @@
 """Compare mbmo's importances, fANOVA and PED-ANOVA with the true shares, on the trials of one search each.
 
-python -m experiments.importances.run DATA
+python -m experiments.importances.run
 """
 
-import argparse
 from pathlib import Path
 
 import numpy as np
@@ -61,14 +60,11 @@ def measure(task, seed):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    data = parser.parse_args().data
     optuna.logging.set_verbosity(optuna.logging.ERROR)
 
     rows = []
     for name in NAMES:
-        task = problem(name, data)
+        task = problem(name)
         runs = [STORE.measured({"problem": name, "seed": seed}, measure, task, seed) for seed in SEEDS]
         errors = 100 * np.array([[run[method] for run in runs] for method in METHODS])
         covered = [run["covered"] for run in runs if run["covered"] is not None]

@@ -1,10 +1,9 @@
 """Find each task's budget and best known front, and write their measures to results/best_known.json.
 
-python -m experiments.learning_curves.best_known DATA
+python -m experiments.learning_curves.best_known
 """
 
 import json
-import sys
 
 import numpy as np
 
@@ -88,7 +87,5 @@ def measure(task, rng):
 
 
 if __name__ == "__main__":
-    measured = {
-        name: measure(Task(sys.argv[1], name), np.random.default_rng(0)) for name in TUNING + PUBLISHED
-    }
+    measured = {name: measure(Task(name), np.random.default_rng(0)) for name in TUNING + PUBLISHED}
     BEST_KNOWN.write_text(json.dumps(measured, indent=1) + "\n")

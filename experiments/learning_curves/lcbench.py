@@ -1,7 +1,5 @@
 """Trainings of neural networks on a simulated clock, from YAHPO Gym's lcbench surrogate."""
 
-from pathlib import Path
-
 import numpy as np
 
 from experiments.learning_curves.regret import best_known
@@ -17,9 +15,9 @@ PUBLISHED = ["146212", "167181", "168329", "168868", "189865", "189909"]
 class Task:
     steps = EPOCHS
 
-    def __init__(self, data, name):
+    def __init__(self, name):
         self._name = name
-        self.surrogate = Yahpo(Path(data) / "yahpo" / "lcbench", name)
+        self.surrogate = Yahpo("lcbench", name)
         self.space = {key: p for key, p in self.surrogate.space.items() if key != "epoch"}
 
     def curves(self, configurations):

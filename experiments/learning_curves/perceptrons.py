@@ -4,7 +4,6 @@ import io
 import math
 from functools import cache
 from itertools import islice
-from pathlib import Path
 
 import numba
 import numpy as np
@@ -12,6 +11,7 @@ from sklearn.datasets import load_digits, load_svmlight_file, make_classificatio
 from sklearn.preprocessing import StandardScaler
 from xopen import xopen
 
+from experiments.data import data_file
 from mbmo import Integer, Real
 from mbmo.space import Space
 
@@ -55,16 +55,15 @@ PUBLISHED = [
 ]
 
 
-def _sixth_of(path, features):
-    with xopen(path, "rb", threads=0) as file:
+def _sixth_of(name, features):
+    with xopen(data_file(f"svm/{name}"), "rb", threads=0) as file:
         X, y = load_svmlight_file(io.BytesIO(b"".join(islice(file, 0, None, 6))), n_features=features)
     return X.toarray(), y
 
 
 @cache
-def dataset(data, name):
+def dataset(name):
     """Standardised features and classes, for training and for validation."""
-    folder = Path(data) / "svm"
     if name == "digits":
         X, y = load_digits(return_X_y=True)
     elif name == "friedman":
@@ -75,12 +74,10 @@ def dataset(data, name):
             3 * ROWS, n_informative=10, n_classes=5, n_clusters_per_class=3, random_state=0
         )
     elif name == "mnist":
-        X, y = _sixth_of(folder / "mnist-20k.xz", 784)
+        X, y = _sixth_of("mnist-20k.xz", 784)
         X = X.reshape(-1, 7, 4, 7, 4).mean(axis=(2, 4)).reshape(-1, 49)
     else:
-        X, y = _sixth_of(
-            *{"covtype": (folder / "covtype-100k.xz", 54), "ijcnn1": (folder / "ijcnn1.bz2", 22)}[name]
-        )
+        X, y = _sixth_of(*{"covtype": ("covtype-100k.xz", 54), "ijcnn1": ("ijcnn1.bz2", 22)}[name])
     rows = np.random.default_rng(0).permutation(len(y))[: 3 * ROWS]
     X = StandardScaler().fit_transform(X[rows]).clip(-5, 5).astype(np.float32)
     y = np.unique(y[rows], return_inverse=True)[1]
@@ -151,10 +148,10 @@ def _epoch(state, sizes, X, y, batch, rates, done, momentum, decay, is_adam):
 class Task:
     steps = EPOCHS
 
-    def __init__(self, data, name):
+    def __init__(self, name):
         source, optimiser, schedule, self._metric = name.split()
         self._data, self._schedule, self._is_adam = (
-            dataset(data, source),
+            dataset(source),
             SCHEDULES[schedule],
             optimiser == "adam",
         )

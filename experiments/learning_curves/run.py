@@ -1,6 +1,6 @@
 """Run tuners on trainings with a simulated clock. Runs that are on file are skipped.
 
-python -m experiments.learning_curves.run DATA --tuners mbmo-error mbmo-front --seeds 5
+python -m experiments.learning_curves.run --tuners mbmo-error mbmo-front --seeds 5
 """
 
 import argparse
@@ -23,9 +23,9 @@ TASKS = {name: family.PUBLISHED for name, family in FAMILIES.items()}
 TASKS |= {f"{name}-tuning": family.TUNING for name, family in FAMILIES.items()}
 
 
-def one_run(tuner, data, name, seed, max_cpu_seconds=math.inf):
+def one_run(tuner, name, seed, max_cpu_seconds=math.inf):
     """Its regrets on lcbench, whose best fronts are known, and elsewhere its lowest errors."""
-    worker = Worker(task_named(data, name), max_cpu_seconds)
+    worker = Worker(task_named(name), max_cpu_seconds)
     began = time.process_time()
     with threadpool_limits(1), suppress(Finished):
         tuner(worker, seed)
@@ -40,7 +40,6 @@ def one_run(tuner, data, name, seed, max_cpu_seconds=math.inf):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", help="a folder with svm, curves and yahpo")
     parser.add_argument("--tuners", nargs="+", choices=TUNERS, default=list(OURS))
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(FAMILIES))
     parser.add_argument("--seeds", type=int, default=5)
@@ -50,7 +49,7 @@ def main():
     tasks = [task for name in options.tasks for task in TASKS[name]]
     for seed, tuner, task in product(range(options.seeds), options.tuners, tasks):
         store, key = RunStore(options.results / f"{tuner}.jsonl"), {"task": task, "seed": seed}
-        store.measured(key, one_run, TUNERS[tuner], options.data, task, seed, options.cap)
+        store.measured(key, one_run, TUNERS[tuner], task, seed, options.cap)
 
 
 if __name__ == "__main__":

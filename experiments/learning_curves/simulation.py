@@ -10,10 +10,10 @@ FAMILIES = {"networks": perceptrons, "taskset": taskset, "lcbench": lcbench}
 
 
 @cache
-def task_named(data, name):
+def task_named(name):
     """It has a `space`, a number of `steps`, a `budget` in seconds, and `train(params)`."""
     (family,) = (each for each in FAMILIES.values() if name in each.TUNING + each.PUBLISHED)
-    return family.Task(data, name)
+    return family.Task(name)
 
 
 class Finished(BaseException):

@@ -1,9 +1,8 @@
 """Recorded curves of recurrent networks on IMDB, from TaskSet (Metz et al., 2020). A step takes a second."""
 
-from pathlib import Path
-
 import numpy as np
 
+from experiments.data import data_file
 from mbmo import Real
 from mbmo.space import Space
 
@@ -21,8 +20,8 @@ TRAININGS = 20  # the budget
 class Task:
     """A configuration gets the curve of the nearest of 1,000 settings of Adam. The betas are searched as 1 − β."""
 
-    def __init__(self, data, name):
-        with np.load(Path(data) / "curves" / "taskset.npz") as file:
+    def __init__(self, name):
+        with np.load(data_file("curves/taskset.npz")) as file:
             names, settings, self._curves = file["names"].tolist(), file["configs"], file[name]
         settings = np.where([name.startswith("beta") for name in names], 1 - settings, settings)
         self.space = {

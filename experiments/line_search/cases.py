@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -60,7 +59,6 @@ def race(plain: Training, searched: Training) -> dict[str, Any]:
 class Case:
     """One model and optimiser on all rows of one data set."""
 
-    folder: Path
     data: str
     model: str
     optimizer: str
@@ -71,7 +69,7 @@ class Case:
 
     def train(self, seed: int, rate_factor: float, search: LineSearch | None = None) -> Training | None:
         """None if the training diverges."""
-        X, y = _load_once(self.folder, self.data)
+        X, y = _load_once(self.data)
         model = clone(MODELS[self.model]).set_params(
             optimizer=self.optimizer, learning_rate_factor=rate_factor, line_search=search, random_state=seed
         )
@@ -85,5 +83,5 @@ class Case:
         return Training(np.array(losses), np.array(model.seconds_curve_), model.search_steps_)
 
 
-def all_cases(folder: Path) -> list[Case]:
-    return [Case(folder, data, model, name) for model in MODELS for name in OPTIMIZERS for data in TRAVEL]
+def all_cases() -> list[Case]:
+    return [Case(data, model, name) for model in MODELS for name in OPTIMIZERS for data in TRAVEL]

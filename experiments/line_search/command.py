@@ -12,10 +12,9 @@ from mbmo_solvers.descent import KernelLogisticRegression
 RESULTS = Path(__file__).parent / "results"
 
 
-def run_parts(description: str | None, parts: list[Callable[[Path, Path], object]]) -> None:
-    """Call the parts that the command line asks for, each with the folders of the data and the results."""
+def run_parts(description: str | None, parts: list[Callable[[Path], object]]) -> None:
+    """Call the parts that the command line asks for, each with the folder of the results."""
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", type=Path, help="the folder that holds travel/ and svm/")
     parser.add_argument("--only", choices=[part.__name__ for part in parts], help="run just this part")
     parser.add_argument("--results", type=Path, default=RESULTS, help="runs that are there are not repeated")
     options = parser.parse_args()
@@ -23,7 +22,7 @@ def run_parts(description: str | None, parts: list[Callable[[Path, Path], object
     prepare_process()
     for part in parts:
         if options.only in (None, part.__name__):
-            part(options.data, options.results)
+            part(options.results)
 
 
 def prepare_process() -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -29,8 +28,8 @@ class Images:
         return zip(*parts, strict=True)
 
 
-def load_images(folder: Path) -> dict[str, Images]:
-    X, y = load(folder, "mnist")
+def load_images() -> dict[str, Images]:
+    X, y = load("mnist")
     sizes = list(SPLIT.values())
     # The file leaves out the last pixels, which are zero in every image.
     pixels = pad(torch.from_numpy(X).float(), (0, 28 * 28 - X.shape[1])).view(-1, 1, 28, 28)

@@ -1,13 +1,12 @@
 """The public data of these experiments, scaled for training."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 from sklearn.datasets import load_svmlight_file
 from sklearn.preprocessing import StandardScaler
 from xopen import xopen
 
+from experiments.data import data_file
 from mbmo_solvers.kernel import Array
 
 # For each travel survey, its target and the column that names the household or person.
@@ -27,14 +26,14 @@ LIBSVM_FILES = {
 _MOSTLY_ZERO = {"a9a", "mnist", "protein", "w8a"}
 
 
-def load(folder: Path, name: str, n_rows: int | None = None) -> tuple[Array, Array]:
+def load(name: str, n_rows: int | None = None) -> tuple[Array, Array]:
     """Dense float64 rows and their labels, in a fixed random order; the first `n_rows` of them."""
     if name in TRAVEL:
         target, group = TRAVEL[name]
-        table = pd.read_csv(folder / "travel" / f"{name}.csv.xz")
+        table = pd.read_csv(data_file(f"travel/{name}.csv.xz"))
         X, y = table.drop(columns=[target, group]).to_numpy(float), table[target].to_numpy()
     else:
-        with xopen(folder / "svm" / LIBSVM_FILES[name], "rb", threads=0) as file:
+        with xopen(data_file(f"svm/{LIBSVM_FILES[name]}"), "rb", threads=0) as file:
             X, y = load_svmlight_file(file)
         X = X.toarray()
     X = X / np.abs(X).max() if name in _MOSTLY_ZERO else StandardScaler().fit_transform(X)

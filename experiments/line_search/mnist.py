@@ -85,14 +85,14 @@ def variants(plain: dict[str, Any], searched: dict[str, Any]) -> dict[str, dict[
     }
 
 
-def fronts(folder: Path, results: Path) -> None:
+def fronts(results: Path) -> None:
     store = RunStore(results / "mnist-fronts.jsonl")
     for optimizer in USUAL_RATES:
         for side in SIDES:
-            store.measured({"optimizer": optimizer, "side": side}, tune, _load_once(folder), optimizer, side)
+            store.measured({"optimizer": optimizer, "side": side}, tune, _load_once(), optimizer, side)
 
 
-def repeats(folder: Path, results: Path) -> None:
+def repeats(results: Path) -> None:
     studies, store = RunStore(results / "mnist-fronts.jsonl"), RunStore(results / "mnist-repeats.jsonl")
     for seed in SEEDS:
         for optimizer in USUAL_RATES:
@@ -100,7 +100,7 @@ def repeats(folder: Path, results: Path) -> None:
             most_accurate = [min(front, key=lambda entry: entry["error"])["params"] for front in both]
             for variant, params in variants(*most_accurate).items():
                 key = {"optimizer": optimizer, "variant": variant, "seed": seed}
-                store.measured(key, repeat, _load_once(folder), optimizer, params, seed)
+                store.measured(key, repeat, _load_once(), optimizer, params, seed)
 
 
 if __name__ == "__main__":

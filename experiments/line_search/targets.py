@@ -59,8 +59,8 @@ def cost_of(loss: float, model: Any) -> tuple[int, float] | None:
     return (int(reached[0]) + 1, model.seconds_curve_[reached[0]]) if len(reached) else None
 
 
-def race_kernel_model(folder: Path, data: str) -> dict[str, Any]:
-    X, y = load(folder, data, 4000)
+def race_kernel_model(data: str) -> dict[str, Any]:
+    X, y = load(data, 4000)
     costs: dict[str, Any] = {}
     for penalty in ("rkhs", "l2"):
         plain = KernelLogisticRegression(penalty=penalty, n_landmarks=200, max_epochs=2000, random_state=1)
@@ -70,8 +70,8 @@ def race_kernel_model(folder: Path, data: str) -> dict[str, Any]:
     return costs
 
 
-def race_network(folder: Path, data: str, layers: tuple[int, ...]) -> dict[str, Any]:
-    X, y = load(folder, data, 10_000)
+def race_network(data: str, layers: tuple[int, ...]) -> dict[str, Any]:
+    X, y = load(data, 10_000)
     return {
         dtype: [race_peer(X.astype(dtype), y, layers, seed) for seed in SEEDS]
         for dtype in ("float64", "float32")
@@ -94,10 +94,10 @@ def race_peer(X: Array, y: Array, layers: tuple[int, ...], seed: int) -> dict[st
     return costs
 
 
-def fit_at_scale(folder: Path, n_rows: int) -> dict[str, float]:
+def fit_at_scale(n_rows: int) -> dict[str, float]:
     prepare_process()
     model = KernelLogisticRegression(line_search=LineSearch(), max_epochs=100, random_state=1)
-    model.fit(*load(folder, "cod-rna", n_rows))
+    model.fit(*load("cod-rna", n_rows))
     peak_kibibytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return {"seconds": model.seconds_curve_[-1], "peak bytes": 1024 * peak_kibibytes}
 
@@ -108,22 +108,20 @@ def in_new_process(*call: Any) -> Any:
         return pool.submit(*call).result()
 
 
-def kernel(folder: Path, results: Path) -> None:
+def kernel(results: Path) -> None:
     for data in KERNEL_DATA:
-        RunStore(results / "kernel.jsonl").measured({"data": data}, race_kernel_model, folder, data)
+        RunStore(results / "kernel.jsonl").measured({"data": data}, race_kernel_model, data)
 
 
-def network(folder: Path, results: Path) -> None:
+def network(results: Path) -> None:
     for data, layers in NETWORKS:
         key = {"data": data, "layers": layers}
-        RunStore(results / "network.jsonl").measured(key, race_network, folder, data, layers)
+        RunStore(results / "network.jsonl").measured(key, race_network, data, layers)
 
 
-def scale(folder: Path, results: Path) -> None:
+def scale(results: Path) -> None:
     for n_rows in (33_952, 67_904, 135_808, 271_617):
-        RunStore(results / "scale.jsonl").measured(
-            {"rows": n_rows}, in_new_process, fit_at_scale, folder, n_rows
-        )
+        RunStore(results / "scale.jsonl").measured({"rows": n_rows}, in_new_process, fit_at_scale, n_rows)
 
 
 if __name__ == "__main__":

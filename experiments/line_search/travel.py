@@ -97,23 +97,23 @@ def count_epochs(case: Case, rate_factor: float) -> dict[str, list[int]]:
     return {name: outcome["epochs"] for name, outcome in outcomes.items()}
 
 
-def rates(folder: Path, results: Path) -> dict[Case, float]:
+def rates(results: Path) -> dict[Case, float]:
     store = RunStore(results / "rates.jsonl")
-    return {case: store.measured(case.key, find_best_rate, case)["rate_factor"] for case in all_cases(folder)}
+    return {case: store.measured(case.key, find_best_rate, case)["rate_factor"] for case in all_cases()}
 
 
-def tuned(folder: Path, results: Path) -> dict[Case, dict[str, Any]]:
+def tuned(results: Path) -> dict[Case, dict[str, Any]]:
     store = RunStore(results / "tuned.jsonl")
     return {
         case: store.measured(case.key, tune_search, case, best)["params"]
-        for case, best in rates(folder, results).items()
+        for case, best in rates(results).items()
         if case.data == TUNING_DATA
     }
 
 
-def races(folder: Path, results: Path) -> None:
+def races(results: Path) -> None:
     store = RunStore(results / "races.jsonl")
-    best_rates, searches = rates(folder, results), tuned(folder, results)
+    best_rates, searches = rates(results), tuned(results)
     for seed in SEEDS:
         for case, best in best_rates.items():
             if seed != SEEDS[0] and case.model != "network":
@@ -123,9 +123,9 @@ def races(folder: Path, results: Path) -> None:
                 store.measured(case.key | {"rate": rate, "seed": seed}, race_searches, case, seed, *setting)
 
 
-def low_rates(folder: Path, results: Path) -> None:
+def low_rates(results: Path) -> None:
     store = RunStore(results / "low-rates.jsonl")
-    for case in all_cases(folder):
+    for case in all_cases():
         if case.model == "network":
             for factor in LOW_RATES:
                 store.measured(case.key | {"rate_factor": factor}, count_epochs, case, factor)

@@ -1,9 +1,8 @@
 """The tuner's own CPU seconds, on one thread and beside Optuna's GPSampler. Run it on an idle machine.
 
-python -m experiments.peers.overhead DATA
+python -m experiments.peers.overhead
 """
 
-import sys
 from dataclasses import replace
 from functools import partial
 
@@ -27,11 +26,11 @@ def timed(function, *arguments):
     return result, timer.seconds
 
 
-def whole_run(tuner, name, data, seeds):
+def whole_run(tuner, name, seeds):
     """The median regret and CPU seconds of 100 evaluations in batches of four."""
-    problem = case(name, data)
+    problem = case(name)
     runs = [timed(tuner, problem, FIRST_SEED + seed, BATCH) for seed in range(seeds)]
-    regrets = [regret(problem.truth(tried), scales(data)[name]) for tried, _ in runs]
+    regrets = [regret(problem.truth(tried), scales()[name]) for tried, _ in runs]
     return {"regret": round(np.median(regrets), 4), "seconds": round(np.median([s for _, s in runs]), 2)}
 
 
@@ -49,20 +48,20 @@ def one_proposal(results, points):
     }
 
 
-def measurements(data):
+def measurements():
     for method in METHODS:
-        yield f"zdt1, {method}", whole_run(partial(run_mbmo, method=method), "zdt1", data, seeds=5)
+        yield f"zdt1, {method}", whole_run(partial(run_mbmo, method=method), "zdt1", seeds=5)
     for name in ("dtlz2_52", "dtlz2_55"):
-        yield f"{name}, ehvi", whole_run(run_mbmo, name, data, seeds=3)
+        yield f"{name}, ehvi", whole_run(run_mbmo, name, seeds=3)
     for results, points in ((200, 128), (1000, 1), (10_000, 1)):
         runs = sorted((one_proposal(results, points) for _ in range(5)), key=lambda run: run["seconds"])
         yield f"{points} from {results} results", runs[2]  # the median
-    TUNERS["GPSampler"](replace(case("zdt1", data), budget=12), 0, BATCH)  # loads PyTorch, untimed
-    yield "zdt1, GPSampler", whole_run(TUNERS["GPSampler"], "zdt1", data, seeds=1)
+    TUNERS["GPSampler"](replace(case("zdt1"), budget=12), 0, BATCH)  # loads PyTorch, untimed
+    yield "zdt1, GPSampler", whole_run(TUNERS["GPSampler"], "zdt1", seeds=1)
 
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        for name, figures in measurements(sys.argv[1]):
+        for name, figures in measurements():
             store("overhead").replace({"case": name}, figures)
     print(markdown_frame(store("overhead").frame()))

@@ -3,10 +3,10 @@
 import json
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 
+from experiments.data import data_file
 from experiments.peers import bbob
 from experiments.peers.lookups import LOOKUPS, Lookup
 from mbmo import Categorical, Integer, Real
@@ -38,7 +38,7 @@ class Case:
         return self.truth(list(map(Space(self.space).decode, points)))
 
 
-def case(name, data):
+def case(name):
     if name in PROBLEMS:
         problem = PROBLEMS[name]
         budget = 80 if problem.dimension == 2 else 100
@@ -46,14 +46,14 @@ def case(name, data):
     if name in AWKWARD:
         return AWKWARD[name]()
     if name in LARGE:
-        return _large(*LARGE[name], data)
+        return _large(*LARGE[name])
     if name in LOOKUPS:
         table = Lookup(name)
         return Case(table.space, table)
     if name in bbob.BBOB:
         return Case(bbob.SPACE, bbob.Biobjective(int(name.removeprefix("bbob-"))))
     scenario, task = name.split("-")
-    surrogate = Yahpo(Path(data) / "yahpo" / scenario, task)
+    surrogate = Yahpo(scenario, task)
     return Case(surrogate.space, surrogate)
 
 
@@ -75,14 +75,17 @@ class Yahpo:
         ),
     }
 
-    def __init__(self, folder, task):
-        self.folder = folder
-        self.categorical, numeric = self.INPUTS[folder.name]
+    def __init__(self, scenario, task):
+        self.scenario = scenario
+        self.categorical, numeric = self.INPUTS[scenario]
         self.numeric = numeric.split()
         self.fixed = {self.categorical[0]: task, "repl": 10}
-        self.codes = json.loads((folder / "encoding.json").read_text())
-        described = json.loads((folder / "config_space.json").read_text())["hyperparameters"]
+        self.codes = json.loads(self._file("encoding.json").read_text())
+        described = json.loads(self._file("config_space.json").read_text())["hyperparameters"]
         self.space = {p["name"]: _parameter(p) for p in described if p["name"] not in self.fixed}
+
+    def _file(self, name):
+        return data_file(f"yahpo/{self.scenario}/{name}")
 
     @cached_property
     def session(self):
@@ -90,7 +93,7 @@ class Yahpo:
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
-        return onnxruntime.InferenceSession(self.folder / "model.onnx", options)
+        return onnxruntime.InferenceSession(self._file("model.onnx"), options)
 
     def __call__(self, configurations):
         rows = [params | self.fixed for params in configurations]
@@ -99,7 +102,7 @@ class Yahpo:
             "x_cont": np.array([[row[c] for c in self.numeric] for row in rows], np.float32),
         }
         out = self.session.run(None, inputs)[0].astype(float)
-        accuracy, seconds = (out[:, 1] / 100, out[:, 0]) if self.folder.name == "lcbench" else out.T[[0, 6]]
+        accuracy, seconds = (out[:, 1] / 100, out[:, 0]) if self.scenario == "lcbench" else out.T[[0, 6]]
         return np.column_stack([1 - accuracy, np.log(seconds)])
 
 
@@ -110,10 +113,10 @@ def _parameter(described):
     return kind(described["lower"], described["upper"], log=described["log"])
 
 
-def _large(name, dimension, data):
+def _large(name, dimension):
     """A real problem with idle parameters added, or DTLZ2 in all parameters with its optimum off the centre."""
     if name in REAL:
-        real = case(name, data)
+        real = case(name)
         idle = {f"idle{i}": Real(0, 1) for i in range(dimension - len(real.space))}
         return Case(real.space | idle, real.truth)
     space = {f"x{i}": Real(0, 1) for i in range(dimension)}

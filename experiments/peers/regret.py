@@ -1,11 +1,11 @@
 """Regret: 1 − HV / HV*, where HV* is the hypervolume of the best known set of `budget` points.
 
 Objectives are scaled so that the best known front spans [0, 1], and the reference point is 1.1.
-`python -m experiments.peers.regret DATA` writes the other problems' scales to results/scales.json.
+`python -m experiments.peers.regret` measures the scales in results/scales.json again, except those of the
+test functions, which were measured once together with the peers' results in results/elsewhere.jsonl.
 """
 
 import json
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -21,9 +21,9 @@ SCALES = Path(__file__).parent / "results" / "scales.json"
 REFERENCE = 1.1
 
 
-def scales(data):
-    known = json.loads((Path(data) / "peer-results.json").read_text())
-    known |= dict.fromkeys(AWKWARD, known["dtlz2_52"]) | json.loads(SCALES.read_text())
+def scales():
+    known = json.loads(SCALES.read_text())
+    known |= dict.fromkeys(AWKWARD, known["dtlz2_52"])
     return known | {name: known[original] for name, (original, _) in LARGE.items()}
 
 
@@ -79,7 +79,7 @@ def coco_scale(function):
 
 
 if __name__ == "__main__":
-    measured = {name: measure_scale(case(name, sys.argv[1])) for name in REAL}
-    measured |= {name: coco_scale(case(name, sys.argv[1]).truth) for name in BBOB}
-    measured |= {name: scale_of(case(name, sys.argv[1]).truth.everything(), 100) for name in LOOKUPS}
-    SCALES.write_text(json.dumps(measured, indent=1) + "\n")
+    measured = {name: measure_scale(case(name)) for name in REAL}
+    measured |= {name: coco_scale(case(name).truth) for name in BBOB}
+    measured |= {name: scale_of(case(name).truth.everything(), 100) for name in LOOKUPS}
+    SCALES.write_text(json.dumps(json.loads(SCALES.read_text()) | measured, indent=1) + "\n")

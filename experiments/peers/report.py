@@ -1,16 +1,14 @@
 """Print median regrets and CPU seconds, and mbmo's regret over each peer's and over the best peer's.
 
-python -m experiments.peers.report DATA
+python -m experiments.peers.report
 """
 
-import sys
 from statistics import geometric_mean, median
 from typing import NamedTuple
 
 from experiments.peers.bbob import BBOB
 from experiments.peers.lookups import LOOKUPS
 from experiments.peers.problems import AWKWARD, LARGE, REAL
-from experiments.peers.regret import scales
 from experiments.peers.run import store
 from experiments.peers.tuners import TUNERS
 from experiments.tables import print_table
@@ -29,10 +27,11 @@ class Medians(NamedTuple):
         return f"{self.regret:.2g} ({self.cpu_seconds:.3g} s)"
 
 
-def medians(problem, data):
-    """By tuner. The test problems come with peers' results, which stand in where we have no runs."""
+def medians(problem):
+    """By tuner. For the test problems, peers' results from another machine stand in where we have no runs."""
     found = {}
-    for peer, known in (scales(data)[problem]["peers"] if problem in PROBLEMS else {}).items():
+    for known in store("elsewhere").runs(problem=problem):
+        peer = known["tuner"]
         name = peer.split()[-1] if peer.split()[-1] in TUNERS else peer
         found[name] = Medians(median(known["regrets"]), known["cpu_seconds"])
     for tuner in TUNERS:
@@ -69,4 +68,4 @@ def print_group(title, by_problem):
 
 if __name__ == "__main__":
     for title, problems in GROUPS.items():
-        print_group(title, {problem: medians(problem, sys.argv[1]) for problem in problems})
+        print_group(title, {problem: medians(problem) for problem in problems})

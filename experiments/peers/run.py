@@ -1,6 +1,6 @@
 """Run tuners on problems, each run under a cap on time and memory. Runs that are on file are skipped.
 
-python -m experiments.peers.run DATA --tuners mbmo --first-seed 4000 --seeds 5
+python -m experiments.peers.run --tuners mbmo --first-seed 4000 --seeds 5
 """
 
 import argparse
@@ -31,12 +31,12 @@ def store(name):
 
 
 def one_run(job):
-    problem = case(job["problem"], job["data"])
+    problem = case(job["problem"])
     began = time.process_time()
     tried = TUNERS[job["tuner"]](problem, job["seed"], BATCH)
     seconds = time.process_time() - began
     values = problem.truth(tried)
-    lacking = regret(values[np.isfinite(values).all(axis=1)], scales(job["data"])[job["problem"]])
+    lacking = regret(values[np.isfinite(values).all(axis=1)], scales()[job["problem"]])
     return {"regret": round(lacking, 5), "cpu_seconds": round(seconds, 2)}
 
 
@@ -47,7 +47,6 @@ def capped_run(pool, job):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", help="a folder with yahpo/ and peer-results.json")
     parser.add_argument("--tuners", nargs="+", choices=TUNERS, default=list(TUNERS))
     parser.add_argument(
         "--problems", nargs="+", default=[*BBOB, *PROBLEMS, *REAL, *AWKWARD, *LOOKUPS, *LARGE]
@@ -59,7 +58,7 @@ def main():
     with LocalWorkers(1).start(one_run) as pool:
         for seed, tuner, problem in product(seeds, options.tuners, options.problems):
             key = {"problem": problem, "seed": seed}
-            store(tuner).measured(key, capped_run, pool, key | {"tuner": tuner, "data": options.data})
+            store(tuner).measured(key, capped_run, pool, key | {"tuner": tuner})
 
 
 if __name__ == "__main__":

@@ -1,9 +1,9 @@
 """`mbmo tune` beside skrub's default pipeline, on public tables with dates, units and text.
 
-python -m experiments.reading.against_skrub FOLDER [NAME ...]
+python -m experiments.reading.against_skrub [NAME ...]
 
-FOLDER has the files that `TABLES` names, whose sources are in docs/data-files.md. A quarter of the rows is held
-out: the latest of a time series, and otherwise at random. Both train on the rest, with the cells as written.
+A quarter of the rows is held out: the latest of a time series, and otherwise at random. Both train on the rest,
+with the cells as written.
 """
 
 import argparse
@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from experiments.data import data_file
 from experiments.store import RunStore
 from experiments.tables import markdown_frame
 
@@ -29,19 +30,21 @@ class Table(NamedTuple):
 
 
 TABLES = {
-    "traffic": Table("Metro_Interstate_Traffic_Volume.csv", "traffic_volume", is_series=True),
-    "hotels": Table("hotel_rates.csv", "avg_price_per_room", is_series=True),
-    "cars": Table("Car details v3.csv", "selling_price"),
-    "laptops": Table("laptop_data.csv", "Price"),
-    "houses": Table("Bengaluru_House_Data.csv", "price"),
+    "traffic": Table("traffic.csv", "traffic_volume", is_series=True),
+    "hotels": Table("hotels.csv", "avg_price_per_room", is_series=True),
+    "cars": Table("cars.csv", "selling_price"),
+    "laptops": Table("laptops.csv", "Price"),
+    "houses": Table("houses.csv", "price"),
     "messages": Table(
-        "sms.tsv", "label", False, True, {"sep": "\t", "names": ["label", "text"], "quoting": 3}
+        "messages.tsv", "label", False, True, {"sep": "\t", "names": ["label", "text"], "quoting": 3}
     ),
 }
 
 
-def write_parts(table: Table, folder: Path, scratch: Path) -> None:
-    rows = pd.read_csv(folder / table.file, dtype=str, keep_default_na=False, **table.layout or {})
+def write_parts(table: Table, scratch: Path) -> None:
+    rows = pd.read_csv(
+        data_file(f"untidy/{table.file}"), dtype=str, keep_default_na=False, **table.layout or {}
+    )
     is_test = (np.arange if table.is_series else np.random.default_rng(0).permutation)(
         len(rows)
     ) >= 0.75 * len(rows)
@@ -72,10 +75,10 @@ def with_skrub(table: Table, scratch: Path, seconds: float) -> Any:
 TOOLS = {"mbmo": with_mbmo, "skrub": with_skrub}
 
 
-def measure(tool: str, table: Table, folder: Path, seconds: float) -> dict[str, float]:
+def measure(tool: str, table: Table, seconds: float) -> dict[str, float]:
     """The error rate or the RMSE on the held-out rows."""
     with TemporaryDirectory() as name:
-        write_parts(table, folder, scratch := Path(name))
+        write_parts(table, scratch := Path(name))
         predictions = np.asarray(TOOLS[tool](table, scratch, seconds))
         y = pd.read_csv(scratch / "test.csv")[table.target].to_numpy()
     loss = np.mean(predictions != y) if table.is_classification else np.sqrt(np.mean((predictions - y) ** 2))
@@ -84,7 +87,6 @@ def measure(tool: str, table: Table, folder: Path, seconds: float) -> dict[str, 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
     parser.add_argument("names", nargs="*", default=list(TABLES))
     parser.add_argument("--tools", choices=TOOLS, nargs="+", default=list(TOOLS))
     parser.add_argument("--seconds", type=float, default=30)
@@ -93,7 +95,7 @@ def main() -> None:
     for name in options.names:
         for tool in options.tools:
             key = {"table": name, "tool": tool, "seconds": options.seconds}
-            store.measured(key, measure, tool, TABLES[name], options.folder, options.seconds)
+            store.measured(key, measure, tool, TABLES[name], options.seconds)
     losses = store.frame(seconds=options.seconds).pivot(index="table", columns="tool", values="loss")
     losses = losses.reindex(columns=list(TOOLS))
     print(markdown_frame(losses.assign(ratio=(losses["mbmo"] / losses["skrub"]).round(2)).reset_index()))

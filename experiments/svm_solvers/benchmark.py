@@ -1,6 +1,6 @@
 """Time the SVM solvers and their peers (Linux). Run it again to resume; report.py prints tables.
 
-python -m experiments.svm_solvers.benchmark DATA_FOLDER
+python -m experiments.svm_solvers.benchmark
 """
 
 import argparse
@@ -64,9 +64,9 @@ def measure(run: Run, data: Sample) -> dict[str, Any]:
     }
 
 
-def measure_in_child(run: Run, folder: Path) -> dict[str, Any]:
+def measure_in_child(run: Run) -> dict[str, Any]:
     """A process of its own has its own peak of memory, and can be stopped inside native code."""
-    data = sample(folder, run.case.data, run.case.rows)
+    data = sample(run.case.data, run.case.rows)
     ctypes.CDLL(None).malloc_trim(0)  # Else the child would reuse freed memory unnoticed.
     with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as child:
         start = time.monotonic()
@@ -85,7 +85,6 @@ def was_too_slow(run: Run, store: RunStore) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder of LIBSVM files named in data.py")
     parser.add_argument("--out", type=Path, default=RESULTS, help="delete lines from it to time them again")
     parser.add_argument("--seconds", type=float, default=float("inf"), help="start no run after this long")
     parser.add_argument("--parts", nargs="+", choices=sorted({run.part for run in runs()}), help="only these")
@@ -103,7 +102,7 @@ def main() -> None:
             continue
         if time.monotonic() > deadline:
             sys.exit("Out of time. Run the same command again to go on.")
-        store.measured(run.key, measure_in_child, run, options.data)
+        store.measured(run.key, measure_in_child, run)
 
 
 if __name__ == "__main__":

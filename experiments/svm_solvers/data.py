@@ -1,7 +1,6 @@
 """Two-class samples of the data sets of the large-scale SVM study, and generated data."""
 
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ from sklearn.datasets import load_svmlight_file, make_blobs, make_friedman1
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from xopen import xopen
 
+from experiments.data import data_file
 from mbmo_solvers.kernel import Array
 
 
@@ -64,14 +64,14 @@ class Sample(NamedTuple):
     test_y: Array
 
 
-def sample(folder: Path, name: str, rows: int) -> Sample:
+def sample(name: str, rows: int) -> Sample:
     """Dense training rows, nested for growing `rows`, and test rows that are always the same."""
     if name in GENERATED:
         return Sample(*GENERATED[name](rows, 1), *GENERATED[name](20_000, 0))
     if name == "elevation":  # a regression of covtype's first column on the others
-        X, _, test_X, _ = sample(folder, "covtype", rows)
+        X, _, test_X, _ = sample("covtype", rows)
         return Sample(X[:, 1:].copy(), X[:, 0].copy(), test_X[:, 1:].copy(), test_X[:, 0].copy())
-    X, y = _shuffled(folder, name)
+    X, y = _shuffled(name)
     train, test = (
         slice(SOURCES[name].test_rows, SOURCES[name].test_rows + rows),
         slice(SOURCES[name].test_rows),
@@ -83,8 +83,8 @@ def sample(folder: Path, name: str, rows: int) -> Sample:
 
 
 @cache
-def _shuffled(folder: Path, name: str) -> tuple[Array, Array]:
-    with xopen(folder / SOURCES[name].file, "rb", threads=0) as file:
+def _shuffled(name: str) -> tuple[Array, Array]:
+    with xopen(data_file(f"svm/{SOURCES[name].file}"), "rb", threads=0) as file:
         X, labels = load_svmlight_file(file)
     order = np.random.default_rng(0).permutation(len(labels))
     return X[order].toarray(), np.where(np.isin(labels[order], SOURCES[name].positive_classes), 1, -1)

@@ -4,13 +4,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import product
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from mbmo import InputError
+from experiments.data import data_files
 from mbmo.arrays import Array, Mask
 from mbmo.tasks.data import Dataset, read_dataset
 
@@ -76,16 +75,10 @@ SIZES = {
 }
 
 
-def data_files(folder: Path, name: str) -> list[Path]:
-    """Those whose names start with the data set's: its training file, and its test file if it has one."""
-    if not (files := sorted(folder.glob(f"{name}*"))):
-        raise InputError(f"{folder} has no file {name}*; add it, or leave it out of --datasets")
-    return files
-
-
 @lru_cache(maxsize=1)
-def two_class_dataset(folder: Path, name: str) -> Dataset:
-    parts = [read_dataset(path) for path in data_files(folder, name)]
+def two_class_dataset(name: str) -> Dataset:
+    """Its training file, joined with its test file if it has one."""
+    parts = [read_dataset(path) for path in data_files(f"svm/{name}")]
     for part in parts:  # a LIBSVM file ends at the last column that it uses
         part.features.resize(len(part.labels), max(each.features.shape[1] for each in parts))
     labels = np.concatenate([part.labels for part in parts])

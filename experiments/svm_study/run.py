@@ -1,6 +1,6 @@
 """Tune each SVM solver on its own, with the share of rows as a parameter and on all rows.
 
-    python -m experiments.svm_study.run DATA_FOLDER --size few-cores --workers 1
+    python -m experiments.svm_study.run --size few-cores --workers 1
 
 Finished runs are stored and the others have journals, so the same command carries on where it was stopped.
 """
@@ -12,17 +12,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import mbmo
+from experiments.data import data_files
 from experiments.store import RunStore
 from experiments.svm_study import tuning
-from experiments.svm_study.design import (
-    ALL_ROWS,
-    SIZES,
-    SUBSAMPLED,
-    Design,
-    Entry,
-    data_files,
-    two_class_dataset,
-)
+from experiments.svm_study.design import ALL_ROWS, SIZES, SUBSAMPLED, Design, Entry, two_class_dataset
 from mbmo.tasks.problems import problem_of
 from mbmo.tasks.task import Task
 
@@ -34,7 +27,7 @@ def run_entry(entry: Entry, design: Design, store: RunStore, args: argparse.Name
     name, seed, solver = entry
     if store.runs(**entry._asdict(), mode=ALL_ROWS):
         return
-    problem = problem_of(two_class_dataset(args.data, name), seed, split_version=1)  # 2:1:1, as in the study
+    problem = problem_of(two_class_dataset(name), seed, split_version=1)  # 2:1:1, as in the study
     journals, workers = args.journals / args.size, args.scheduler or args.workers
     journals.mkdir(parents=True, exist_ok=True)
 
@@ -65,7 +58,6 @@ def run_entry(entry: Entry, design: Design, store: RunStore, args: argparse.Name
 
 def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", type=Path, help="a folder of LIBSVM files, named after their data sets")
     parser.add_argument("--size", choices=SIZES, default="published")
     parser.add_argument("--datasets", type=lambda names: names.split(","), metavar="A,B", help="only these")
     parser.add_argument("--replications", type=int)
@@ -86,7 +78,7 @@ def main() -> None:
     design = replace(SIZES[args.size], replications=args.replications or SIZES[args.size].replications)
     entries = [entry for entry in design.entries() if entry.dataset in (args.datasets or design.all_rows)]
     for name in {entry.dataset for entry in entries}:  # before hours have been spent
-        data_files(args.data, name)
+        data_files(f"svm/{name}")
     k, parts = args.part
     for entry in entries[k - 1 :: parts]:
         run_entry(entry, design, RunStore(args.results / f"{args.size}.jsonl"), args)

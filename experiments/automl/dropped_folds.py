@@ -1,6 +1,6 @@
 """What dropping folds saves in `ParetoSearchCV`, and what it does to the front.
 
-python -m experiments.interfaces.dropped_folds
+python -m experiments.automl.dropped_folds
 
 Fits are timed in CPU seconds. Those are still noisy, so two searches part ways by chance alone. Each search that
 drops folds is therefore also completed afterwards, to see what its dropped configurations would have added.
@@ -28,7 +28,7 @@ from experiments.tables import markdown_frame
 from mbmo import ParetoSearchCV
 from mbmo.pareto import hypervolume
 
-STORE = RunStore(Path(__file__).parent / "results/dropped_folds.jsonl")
+STORE = RunStore(Path(__file__).parent / "dropped_folds.jsonl")
 BUDGET, SEEDS = 40, range(1000, 1003)
 TREES = {"max_depth": randint(1, 20), "max_features": loguniform(0.02, 1), "min_samples_leaf": randint(1, 40)}
 CASES = {

@@ -1,40 +1,34 @@
 """Tune noisy problems, and judge what each tuner returns by its true values. Runs on file are skipped.
 
-python -m experiments.noise.run DATA --tuners mbmo --seeds 10
+python -m experiments.peers.noise --tuners mbmo --seeds 3
 """
 
 import argparse
 from itertools import product
-from pathlib import Path
+from statistics import geometric_mean, median
 
 import numpy as np
 
 import mbmo
 from experiments.peers.problems import Case, case
 from experiments.peers.regret import regret, scales
+from experiments.peers.run import BATCH, FIRST_SEED, store
 from experiments.peers.tuners import run_optuna
-from experiments.store import RunStore
+from experiments.tables import print_table
 from mbmo.pareto import nondominated
 
-RESULTS = Path(__file__).parent / "results"
+STORE = store("noise")
 PROBLEMS = ["dtlz2_52", "lcbench-167185", "rbv2_rpart-40499"]
 LEVELS = [0.05, 0.2]  # the noise's standard deviation, as a share of the true front's range
-FIRST_SEED = 1000  # mbmo's defaults were chosen on seeds below this
-BATCH = 4
 
 
 class NoisyCase(Case):
     """Keeps what it has told the tuner."""
 
-    def __init__(self, problem, scale, level, objective_count):
-        ranges = np.subtract(scale["nadir"], scale["ideal"])[:objective_count]
-        super().__init__(
-            problem.space,
-            lambda rows: problem.truth(rows)[:, :objective_count],
-            objective_count,
-            noise=level * ranges,
-        )
-        self.names, self.told = [f"f{j}" for j in range(objective_count)], []
+    def __init__(self, problem, scale, level):
+        ranges = np.subtract(scale["nadir"], scale["ideal"])
+        super().__init__(problem.space, problem.truth, noise=level * ranges)
+        self.names, self.told = ["f0", "f1"], []
 
     def observe(self, configurations, rng):
         values = super().observe(configurations, rng)
@@ -70,37 +64,39 @@ TUNERS = {
 }
 
 
-def one_run(tuner, data, name, objective_count, level, seed):
-    scale = scales(data)[name]
-    problem = NoisyCase(case(name, data), scale, level, objective_count)
-    front, picked = TUNERS[tuner](problem, seed)
+def one_run(tuner, problem, level, seed):
+    scale = scales()[problem]
+    noisy = NoisyCase(case(problem), scale, level)
+    front, picked = TUNERS[tuner](noisy, seed)
     best, worst = scale["ideal"][0], scale["nadir"][0]
-    regrets = {"pick": (problem.truth([picked])[0, 0] - best) / (worst - best)}
-    if problem.objective_count > 1:
-        regrets["front"] = regret(problem.truth(front), scale)
-    return {kind: round(float(value), 5) for kind, value in regrets.items()}
+    pick = (noisy.truth([picked])[0, 0] - best) / (worst - best)
+    return {"pick": round(pick, 5), "front": round(regret(noisy.truth(front), scale), 5)}
 
 
-def store(tuner):
-    return RunStore(RESULTS / f"{tuner}.jsonl")
+def print_regrets(measure, problems):
+    """Medians, and mbmo's ratio to the best peer."""
+    for level in LEVELS:
+        rows, ratios = [], []
+        for problem in problems:
+            runs = (STORE.runs(tuner=tuner, problem=problem, level=level) for tuner in TUNERS)
+            ours, *peers = medians = [median(run[measure] for run in each) for each in runs]
+            ratios.append(ours / min(peers))
+            rows.append([problem, *(f"{value:.3f}" for value in medians), f"{ratios[-1]:.2f}"])
+        rows.append(["geometric mean", *[""] * len(TUNERS), f"{geometric_mean(ratios):.2f}"])
+        print_table(f"Regret of the {measure} with {level:.0%} noise", ["problem", *TUNERS, "ratio"], rows)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", help="a folder with yahpo/ and peer-results.json")
-    parser.add_argument("--tuners", nargs="+", choices=TUNERS, default=list(TUNERS))
-    parser.add_argument("--problems", nargs="+", default=PROBLEMS)
-    parser.add_argument("--objectives", nargs="+", type=int, choices=[1, 2], default=[2, 1])
-    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--tuners", nargs="+", choices=TUNERS, default=["mbmo"])
+    parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
     seeds = range(FIRST_SEED, FIRST_SEED + options.seeds)
-    for seed, tuner, count, name, level in product(
-        seeds, options.tuners, options.objectives, options.problems, LEVELS
-    ):
-        key = {"problem": name, "objectives": count, "level": level, "seed": seed}
-        is_trivial = count == 1 and name == "dtlz2_52"  # a whole face of the cube is optimal
-        if not is_trivial:
-            store(tuner).measured(key, one_run, tuner, options.data, name, count, level, seed)
+    for seed, tuner, problem, level in product(seeds, options.tuners, PROBLEMS, LEVELS):
+        key = {"tuner": tuner, "problem": problem, "level": level, "seed": seed}
+        STORE.measured(key, one_run, *key.values())
+    print_regrets("front", PROBLEMS)
+    print_regrets("pick", PROBLEMS[1:])  # in DTLZ2's first objective, a whole face of the cube is optimal
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Wall-clock seconds until mbmo answers, and those of a report of 10,000 trials. Run it on an idle machine.
 
-python -m experiments.interfaces.start_up
+python -m experiments.workers.start_up
 """
 
 import shutil

@@ -1,15 +1,14 @@
 """Fine-tune a small text model for its error against its latency after export, with mbmo and with Optuna.
 
-    python -m experiments.frameworks.fine_tuning play-store.csv.xz results.jsonl --seconds 75
+    python -m experiments.learning_curves.fine_tuning
 
 The task is to tell an app's category from its name, in Lavanya Gupta's table of the Google Play Store. Both tuners
 run in this process on one thread, and all clocks count its CPU time.
-Runs that the results file already has are skipped.
+Runs that are on file are skipped.
 """
 
 import argparse
 import io
-import json
 import tempfile
 import time
 import warnings
@@ -24,8 +23,11 @@ import torch
 import transformers
 
 import mbmo
+from experiments.data import data_file
+from experiments.store import RunStore
 from mbmo.frameworks import TransformersCallback
 
+RESULTS = Path(__file__).parent / "results/fine_tuning.jsonl"
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 CATEGORIES = ["GAME", "TOOLS", "BUSINESS", "MEDICAL", "FINANCE", "SPORTS", "PHOTOGRAPHY", "PERSONALIZATION"]
 TRAINING_ROWS, VALIDATION_ROWS, EPOCHS = 192, 240, 4
@@ -173,8 +175,7 @@ def summary(run, runs):
 def main():
     tuners = {"optuna": with_optuna, "mbmo": with_mbmo}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", type=Path)
-    parser.add_argument("results", type=Path)
+    parser.add_argument("--results", type=Path, default=RESULTS)
     parser.add_argument("--seconds", type=float, default=75)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--tuners", nargs="+", choices=tuners, default=list(tuners))
@@ -185,20 +186,18 @@ def main():
     transformers.logging.disable_progress_bar()
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     torch.set_num_threads(1)
-    task = FineTuning(given.table)
-    given.results.touch()
-    runs = [json.loads(line) for line in given.results.read_text().splitlines()]
+    task = FineTuning(data_file("untidy/play-store.csv.xz"))
+    store = RunStore(given.results)
     with tempfile.TemporaryDirectory() as folder:  # the first call loads much, for both tuners
         milliseconds(task.train({"rate": 1e-4, "layers": 1, "tokens": 3, "batch": 64}, folder)[0], 3)
     time.monotonic = time.process_time  # the clock of mbmo's time budget
     for seed in given.seeds:
         for tuner in given.tuners:
-            if (tuner, seed) not in [(run["tuner"], run["seed"]) for run in runs]:
+            if not store.runs(tuner=tuner, seed=seed):
                 with tempfile.TemporaryDirectory() as folder:
                     trials = tuners[tuner](task, given.seconds, seed, Path(folder))
-                runs.append({"tuner": tuner, "seed": seed, "trials": trials})
-                with given.results.open("a") as file:
-                    print(json.dumps(runs[-1]), file=file)
+                store.add({"tuner": tuner, "seed": seed, "trials": trials})
+    runs = store.runs()
     print(*(summary(run, runs) for run in runs), sep="\n")
 
 

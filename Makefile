@@ -74,7 +74,9 @@ lint: .venv/installed
 	$(BIN)/lint-imports
 
 docs: .venv/installed-docs
-	$(BIN)/mkdocs build --strict
+	mkdir -p build
+	$(BIN)/typer mbmo.cli utils docs --name mbmo --title "Command line" --output build/commands.md
+	$(BIN)/zensical build --strict --clean
 
 # pip reads dependency groups from 25.1 on.
 .venv/installed: pyproject.toml

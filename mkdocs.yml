@@ -1,10 +1,10 @@
+# The settings of Zensical, which builds the manual for `make docs`.
 site_name: mbmo
 site_description: Model-based multi-objective hyperparameter tuning
 use_directory_urls: false  # so that the pages also open from the disk
-exclude_docs: reference/_hooks/
+exclude_docs: "*.py*"
 
 theme:
-  name: material
   font: false  # the site loads nothing from the network
   features: [content.code.copy, navigation.sections, navigation.footer, toc.follow]
   palette:
@@ -13,22 +13,15 @@ theme:
     - media: "(prefers-color-scheme: dark)"
       scheme: slate
 
-validation:
-  omitted_files: warn
-  absolute_links: warn
-  unrecognized_links: warn
-  anchors: warn
-
 markdown_extensions:
   - admonition
   - tables
   - pymdownx.highlight
+  - pymdownx.snippets: {check_paths: true}
   - pymdownx.superfences
   - toc:
       permalink: true
       slugify: !!python/object/apply:pymdownx.slugs.slugify {kwds: {case: lower}}  # as on GitHub
-
-hooks: [docs/reference/_hooks/command_line.py]
 
 plugins:
   - search
@@ -38,7 +31,7 @@ plugins:
           paths: [., solvers]
           options:
             # The second needs the signatures that the first gives to dataclasses.
-            extensions: [dataclasses, docs/reference/_hooks/cross_references.py]
+            extensions: [dataclasses, docs/reference/cross_references.py]
             docstring_style: numpy
             docstring_section_style: list
             filters: ["!."]  # a page names the members that are meant for users
@@ -93,7 +86,7 @@ nav:
       - reference/svm.md
       - reference/descent.md
       - reference/comparisons.md
-      - reference/command-line.md
+      - Command line: reference/command-line.md
   - Internals and measurements:
       - benchmarks.md
       - methods-comparison.md

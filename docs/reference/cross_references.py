@@ -10,7 +10,7 @@ from pathlib import Path
 
 import griffe
 
-PAGES = Path(__file__).parent.parent
+PAGES = Path(__file__).parent
 
 
 class CrossReferences(griffe.Extension):

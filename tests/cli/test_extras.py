@@ -144,7 +144,7 @@ def test_a_folder_goes_back_and_forth_and_a_model_predicts_anywhere(monkeypatch,
     command(f"{tune} --budget 16 --solvers libsvm,linear --no-remeasure")
     later = mbmo.load(journal)
     assert not any(trial.forbidden for trial in later.trials)
-    retried = later.trials[len(results.trials)]
+    retried = later.trials[4]
     assert (retried.params, retried.state) == (unfinished["params"], "ok")
 
 

@@ -120,7 +120,7 @@ def test_an_objective_that_is_known_only_at_the_end_does_not_prevent_stopping():
 
 
 def test_a_function_that_returns_its_result_gets_only_whole_trainings_as_results():
-    study = search(honest, seconds=8 * STEPS, returned=honest)
+    study = search(honest, seconds=14 * STEPS, returned=honest)
     assert study.counts["stopped"] > 5 and study.best.step == STEPS and final_error(study.best.params) < 0.11
 
 

@@ -49,7 +49,7 @@ def numbers(trials):
 @pytest.fixture(scope="module")
 def stored(tmp_path_factory):
     path = tmp_path_factory.mktemp("noise") / "run.jsonl"
-    study, objective = mbmo.Study(SPACE, TWO, seed=0, storage=path), noisy(0)
+    study, objective = mbmo.Study(SPACE, TWO, seed=0, storage=path, check_noise=True), noisy(0)
     for done in range(0, BUDGET, 4):
         for trial in study.ask(4, evaluations_left=BUDGET - done):
             study.tell(trial, objective(trial.params))

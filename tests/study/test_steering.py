@@ -84,6 +84,7 @@ def test_the_evaluations_left_follow_from_how_fast_the_seconds_run_out(rng):
     assert study.method.histories[-1].evaluations_left == 1 + 960 / 20
 
 
+@pytest.mark.full_effort
 @pytest.mark.parametrize("method", ["ehvi", "parego", "sms-ego", "mspot"])
 def test_past_500_results_the_models_see_500_and_still_find_the_front(method, rng):
     class Counting(mbmo.GaussianProcess):

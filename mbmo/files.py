@@ -25,7 +25,7 @@ def write_whole(path: Path, content: bytes) -> None:
 
 
 def as_csv(table: "pd.DataFrame") -> str:
-    """With an apostrophe before any text that a spreadsheet would take for a formula."""
+    """The table as CSV, with an apostrophe before any text that a spreadsheet would take for a formula."""
 
     def as_text(cell: Any) -> Any:
         risky = isinstance(cell, str) and len(cell) > 1 and cell[0] in "=+-@\t\r"

@@ -1,5 +1,5 @@
 """Test problems, and the comparison of methods on them."""
 
-from mbmo.benchmark.problems import PROBLEMS, Problem
+from mbmo.benchmark.problems import PROBLEMS, SyntheticProblem
 
-__all__ = ["PROBLEMS", "Problem"]
+__all__ = ["PROBLEMS", "SyntheticProblem"]

@@ -16,7 +16,7 @@ Function = Callable[[Array], Array]
 
 
 @dataclass(frozen=True)
-class Problem:
+class SyntheticProblem:
     dimension: int
     objective_count: int
     evaluate: Function  # points (n, d) → values (n, m), all minimised
@@ -106,17 +106,17 @@ def _side_by_side(functions: tuple[Function, ...], points: Array) -> Array:
     return np.column_stack([function(points.T) for function in functions])
 
 
-def _gomop(dimension: int, *functions: Function) -> Problem:
-    return Problem(dimension, len(functions), partial(_side_by_side, functions))
+def _gomop(dimension: int, *functions: Function) -> SyntheticProblem:
+    return SyntheticProblem(dimension, len(functions), partial(_side_by_side, functions))
 
 
-def _from_pymoo(name: str, **options: int) -> Problem:
+def _from_pymoo(name: str, **options: int) -> SyntheticProblem:
     """pymoo is optional, so it is loaded on the first evaluation."""
 
     def evaluate(points: Array) -> Array:
         return np.asarray(_pymoo_problem(name, n_var=5, **options).evaluate(points))
 
-    return Problem(5, options.get("n_obj", 2), evaluate)
+    return SyntheticProblem(5, options.get("n_obj", 2), evaluate)
 
 
 @cache

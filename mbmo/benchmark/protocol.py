@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from mbmo.arrays import Array
-from mbmo.benchmark.problems import PROBLEMS, Problem
+from mbmo.benchmark.problems import PROBLEMS, SyntheticProblem
 from mbmo.infill import EI, LCB, NSGA2, FocusSearch, Mean
 from mbmo.methods import EHVI, MSPOT, SMSEGO, EpsEGO, Method, ParEGO, RandomSearch
 from mbmo.methods.batch import ModelBased
@@ -63,7 +63,7 @@ class Run:
             trials = study.ask(min(self.points, left), evaluations_left=left) if left else []
         return np.array([list(trial.values.values()) for trial in study.front])
 
-    def _method(self, problem: Problem) -> Method:
+    def _method(self, problem: SyntheticProblem) -> Method:
         if self.method in BASELINES:
             return RandomSearch()
         # λ = −Φ⁻¹(0.5·π^(1/m)), for a probability of improvement π = 0.5.
@@ -73,17 +73,17 @@ class Run:
         return replace(method, optimizer=NSGA2() if isinstance(method, MSPOT) else FocusSearch())
 
 
-def _evolve(problem: Problem, population: Array, budget: int, seed: int) -> Array:
+def _evolve(problem: SyntheticProblem, population: Array, budget: int, seed: int) -> Array:
     """All values that NSGA-II evaluates, starting from the population."""
     from pymoo.algorithms.moo.nsga2 import NSGA2 as Evolution
-    from pymoo.core.problem import Problem as PymooProblem
+    from pymoo.core.problem import Problem
     from pymoo.operators.crossover.sbx import SBX
     from pymoo.operators.mutation.pm import PM
     from pymoo.optimize import minimize
 
     seen: list[Array] = []
 
-    class Recording(PymooProblem):
+    class Recording(Problem):
         def _evaluate(self, points: Array, out: dict[str, Array]) -> None:
             out["F"] = problem.evaluate(points)
             seen.append(out["F"])

@@ -61,7 +61,7 @@ def run(
     from mbmo.methods import as_method
     from mbmo.scripts.command import Command
     from mbmo.scripts.folder import ScriptFolder, open_study
-    from mbmo.scripts.objective import Script
+    from mbmo.scripts.objective import ScriptObjective
     from mbmo.scripts.study_file import StudyFile
 
     check_out(out, study_file)
@@ -81,6 +81,6 @@ def run(
     study = open_study(file, template, out, method=method, seed=seed)
     folder = ScriptFolder(study, out)
     with searching(study, folder, json, "no trial gave a result within the limits and constraints"):
-        script = Script(template, study.goals, file.max_steps)
+        script = ScriptObjective(template, study.goals, file.max_steps)
         tuning.run(study, script, **vars(plan), workers=pool, progress=True)
         print_script_front(study, folder, json)

@@ -38,13 +38,13 @@ class BoostingReporter(Reporter):
         return cls._load(whole if whole.exists() else super()._find(folder, step), step)
 
     def _note_cross_validation(self) -> None:
-        """It has a model for each fold, and none to save."""
+        """Turn saving off, since a cross-validation has a model for each fold and none to keep."""
         if self._trial.resumable:
             raise ReportError("a cross-validation cannot resume, so leave out resumable=True")
         self._saves = False
 
     def _after_round(self, booster: Any, step: int, results: Iterable[tuple[str, str, float]]) -> bool:
-        """Takes each metric with the name of its data set, and returns whether to stop."""
+        """Report a round's metrics, each given with the name of its data set, and return whether to stop."""
         last_step = self._trial.max_steps
         if last_step is not None and step > last_step:  # it was lost after its last report
             return True

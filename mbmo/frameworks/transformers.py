@@ -53,7 +53,7 @@ class TransformersCallback(Reporter, TrainerCallback):
     on_epoch_end = on_train_end = on_step_end
 
     def on_evaluate(self, args: Any, state: Any, control: Any, metrics: dict[str, Any], **_: Any) -> None:
-        """It is called once for each evaluation set."""
+        """Collect the metrics. The trainer calls this once for each evaluation set."""
         if self._is_due:
             self._logs |= metrics
             if not self._saves and self._has_metrics(self._logs):

@@ -8,7 +8,6 @@ import numpy as np
 from mbmo.arrays import Array, Indices
 from mbmo.errors import require_count
 from mbmo.infill.roles import Score
-from mbmo.infill.stencil import Stencil
 from mbmo.pareto import nondominated
 from mbmo.space import Space
 
@@ -16,6 +15,8 @@ PARENTS = 5
 FINAL_ROUNDS = 3  # that refine only the best candidates
 WIDEST, FINEST = 0.5, 0.02  # radii of mutations
 TO_A_BOUND = 0.15  # of the steps
+MAX_COORDINATES = 30  # of a Newton step
+LEAPS = np.array([[0.25], [0.5], [0.75], [1], [1.5]])  # times a Newton step
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class BulkSearch:
 
     @property
     def _third(self) -> int:
-        """Of a later round's candidates. A light search saves on them last, since they give it its precision."""
+        """A third of a later round's candidates. They give precision, so a light search cuts them last."""
         return max(self.candidates // 20 + 1, min(self.candidates // 7, 21), 8)
 
     def search(self, score: Score, space: Space, starts: Array, rng: np.random.Generator) -> Array:
@@ -68,7 +69,7 @@ class BulkSearch:
             best = nondominated(-scores) if several else _parents(points, scores[:, 0], left, radius)
             points, scores = points[best], scores[best]
             third = self._third * scores.shape[1]
-            stencil = Stencil(points[0], radius / 6, space, rng) if left and not several else None
+            stencil = _Stencil(points[0], radius / 6, space, rng) if left and not several else None
             mutations = _mutations(points, 2 * third, radius, space, rng)
             children = [
                 leaps,
@@ -143,3 +144,25 @@ def _lines(parents: Array, n: int, space: Space, rng: np.random.Generator) -> Ar
     first, second = parents[rng.integers(len(parents), size=(2, n))]
     along = rng.uniform(-0.25, 1.25, (n, 1))
     return np.asarray(first + np.where(space.categorical, along > 0.5, along) * (second - first)).clip(0, 1)
+
+
+class _Stencil:
+    """Newton's step for a score without gradients. Random changes rarely improve many coordinates at once.
+
+    A small step up and down each coordinate gives a parabola along it.
+    """
+
+    def __init__(self, centre: Array, width: float, space: Space, rng: np.random.Generator) -> None:
+        self._centre = centre
+        columns = rng.permutation(space.dimension)[:MAX_COORDINATES]
+        self._steps = np.zeros((len(columns), space.dimension))
+        self._steps[np.arange(len(columns)), columns] = width * ~space.categorical[columns]
+        self.points = (centre + np.concatenate([self._steps, -self._steps])).clip(0, 1)
+
+    def leaps(self, at_centre: float, scores: Array) -> Array:
+        """Points on the way to the parabolas' tops, and beyond."""
+        up, down = scores.reshape(2, -1) - at_centre
+        slope = (up - down) / 2
+        # Where a parabola has no top nearby, the step is cut to four widths.
+        lengths = slope / np.maximum(np.maximum(-up - down, abs(slope) / 4), 1e-300)
+        return np.asarray(self._centre + LEAPS * (lengths @ self._steps)).clip(0, 1)

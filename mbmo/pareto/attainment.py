@@ -46,7 +46,7 @@ class Fronts:
         return attainment_surface(self.values[rows], self.replication[rows], math.ceil(self.replications / 2))
 
     def times_on_joint_front(self, solver: str) -> int:
-        """In how many replications the solver has a point that no other dominates."""
+        """Count the replications in which the solver has a point that no other dominates."""
         return len(np.unique(self.replication[self._on_joint_front & (self.solver == solver)]))
 
     def scaled(self, values: Array) -> Array:

@@ -14,7 +14,7 @@ import numpy as np
 from mbmo.arrays import Array, Indices
 
 # The count explodes with the objectives. Past this many, a weighted sample of the boxes stands for all.
-MAX_BOXES = 500
+MAX_BOXES = 500  # beyond this, a weighted sample of the boxes keeps a criterion quick
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ def extreme(values: Array) -> Mask:
 
 
 def usual_range(values: Array) -> tuple[Array, Array, Array]:
-    """Of each column's values that are not extreme: the lowest, the highest, and a margin to leave around them."""
+    """Each column's lowest and highest value that is not extreme, and a margin to leave around them."""
     usual = np.where(extreme(values), np.nan, values)
     low, high = np.nanmin(usual, axis=0), np.nanmax(usual, axis=0)
     margin = np.where(high > low, 2 * MARGIN * (high / 2 - low / 2), MARGIN)
@@ -28,13 +28,13 @@ def usual_range(values: Array) -> tuple[Array, Array, Array]:
 
 
 def default_reference(values: Array) -> Array:
-    """For hypervolumes: a margin beyond the worst values that are not extreme."""
+    """A hypervolume's reference point: a margin beyond the worst values that are not extreme."""
     _, worst, margin = usual_range(values)
     return np.asarray(np.minimum(worst, np.finfo(float).max - 2 * margin) + margin)
 
 
 def winsorised(values: Array) -> Array:
-    """With the extreme values moved into the margins of the usual ones, in the same order."""
+    """The values with the extreme ones moved into the margins of the usual ones, in the same order."""
     moved = values.copy()
     for column, low, high, margin in zip(moved.T, *usual_range(values), strict=True):
         for edge, sign in ((low, -1), (high, 1)):

@@ -156,7 +156,7 @@ def _subsets(datasets: Sequence[Fronts], candidates: Sequence[str], indicator: s
         )
 
     def surface(fronts: Fronts, solvers: Sequence[str]) -> Array:
-        """With the reference point, so that attaining nothing has a finite gap."""
+        """The surface includes the reference point, so that attaining nothing has a finite gap."""
         return np.vstack([fronts.scaled(fronts.median_surface(solvers)), REFERENCE])
 
     wholes = [(fronts, surface(fronts, candidates)) for fronts in datasets]
@@ -176,6 +176,6 @@ def _best_compromise(subsets: Sequence[Subset], size_weight: float) -> Subset:
 
 
 def _mean_place(solver: str, results: Mapping[str, DatasetResult]) -> float:
-    """Of the solver's first segment; where it has none, it comes last."""
+    """The mean position of the solver's first segment. On a data set where it has none, it comes last."""
     orders = [[segment.solver for segment in result.segments] for result in results.values()]
     return float(np.mean([[*order, solver].index(solver) for order in orders]))

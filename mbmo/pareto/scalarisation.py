@@ -4,7 +4,7 @@ import numpy as np
 
 from mbmo.arrays import Array
 
-RHO = 0.05
+RHO = 0.05  # the weight of the sum, as in ParEGO (Knowles, 2006)
 
 
 def tchebycheff(values: Array, weights: Array) -> Array:

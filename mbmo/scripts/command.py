@@ -134,7 +134,7 @@ def _placeholders(pieces: list[str | _Placeholder]) -> list[_Placeholder]:
 
 
 def _text(placeholder: _Placeholder, values: Mapping[str, Any]) -> str | None:
-    """None if the argument is to be left out."""
+    """The text for a placeholder, or None if its argument is to be left out."""
     value = values.get(placeholder.name)
     if value is None or placeholder.if_true:
         return placeholder.if_true if value else None

@@ -42,7 +42,7 @@ def open_study(file: StudyFile, command: Command, path: Path, **options: Any) ->
 
 
 def _first_command(path: Path, command: Command, file: StudyFile) -> str | None:
-    """That of the folder's study, if `command` may resume it."""
+    """The first command of the folder's study, if `command` may resume that study."""
     with suppress(InputError):  # `Study` will say what is wrong with the journal, if there is one
         if is_of_a_script(earlier := load(path / JOURNAL)):
             added = {name: each for name, each in file.space.items() if name not in earlier.space.parameters}
@@ -69,7 +69,7 @@ class ScriptFolder(Folder):
         return shlex.join(self._command.filled(params, trial.number, trial.path.absolute()))
 
     def page_command(self, trial: Trial) -> str:
-        """Also for a trial that failed, to see it fail again."""
+        """The command that the report shows. A failed trial has one too, to see it fail again."""
         return self._change_of_directory + self.command(trial)
 
     def write(self) -> None:

@@ -55,12 +55,14 @@ def _end_of_line(text: bytes, start: int) -> int | None:
 
 
 @dataclass(frozen=True)
-class Line:
+class MarkedLine:
+    """What a line `mbmo: {...}` says."""
+
     step: int | None  # None for the final result
     values: dict[str, Any]
 
     @classmethod
-    def read(cls, marked: bytes, goals: Goals) -> "Line":
+    def read(cls, marked: bytes, goals: Goals) -> "MarkedLine":
         text = marked.decode(errors="replace").strip()
         try:
             if len(marked) > MAX_LINE:
@@ -89,5 +91,5 @@ def _object_in(text: str) -> dict[str, Any]:
 
 def _step(step: Any) -> int:
     whole = type(step) in (int, float) and 0 <= step <= MAX_STEP and step == int(step)
-    require(whole, "step", "a whole number from 0 to 2⁵³", step)
+    require(whole, "step", "a whole number from 0 to 2⁵²", step)
     return int(step)

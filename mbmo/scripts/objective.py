@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from mbmo.errors import InputError, listing
-from mbmo.scripts.bystander import Bystander
 from mbmo.scripts.command import Command
-from mbmo.scripts.lines import Line
-from mbmo.scripts.process import Process
+from mbmo.scripts.lines import MarkedLine
+from mbmo.scripts.process import Bystander, Program
 from mbmo.space import Params
 from mbmo.trials import Goals
 from mbmo.workers import LiveTrial
@@ -28,7 +27,9 @@ class ScriptError(Exception):
 
 
 @dataclass(frozen=True)
-class Script:
+class ScriptObjective:
+    """Runs the command for one trial, and passes on the results that it prints."""
+
     command: Command
     goals: Goals
     max_steps: int | None
@@ -45,7 +46,7 @@ class Script:
         arguments = self.command.filled(params, trial.number, trial.folder, trial.resume_step)
         with (
             (trial.folder / LOG).open("ab") as log,
-            closing(Process(arguments, variables, log)) as process,
+            closing(Program(arguments, variables, log)) as process,
             closing(Bystander(process)) as bystander,
         ):
             training = _Training(trial, self.goals, self.max_steps or math.inf)
@@ -70,11 +71,11 @@ class _Training:
         self._trial, self._goals, self._max_steps = trial, goals, max_steps
         self._began = time.monotonic() - trial.resume_seconds
         self._steps: dict[int, int] = {}  # the last of each stream
-        self._last = Line(None, {})  # of the reports
+        self._last = MarkedLine(None, {})  # of the reports
         self._reported: set[str] = set()  # the keys that any of them had
         self._final: dict[str, Any] = {}
 
-    def follow(self, process: Process, bystander: Bystander) -> dict[str, Any]:
+    def follow(self, process: Program, bystander: Bystander) -> dict[str, Any]:
         for marked in process.marked_lines():
             reports = []
             for stream, text in marked:
@@ -104,8 +105,8 @@ class _Training:
             signal.raise_signal(-code)  # it was ended from outside, so the trial is lost, not failed
         time.sleep(GRACE_SECONDS)  # if the whole job is ending, the trial is lost here
 
-    def _read(self, stream: int, text: bytes) -> list[Line]:
-        line = Line.read(text, self._goals)
+    def _read(self, stream: int, text: bytes) -> list[MarkedLine]:
+        line = MarkedLine.read(text, self._goals)
         if line.step is None:
             self._final |= line.values
             return []
@@ -115,7 +116,7 @@ class _Training:
         self._reported.update(line.values)
         return [line]
 
-    def _report(self, lines: list[Line]) -> None:
+    def _report(self, lines: list[MarkedLine]) -> None:
         """A logger may print each line on both streams."""
         for line in sorted(lines, key=lambda line: line.step or 0):
             step, last = line.step or 0, self._last.step

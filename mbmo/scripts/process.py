@@ -1,5 +1,6 @@
 """A running program: logging its output, and ending it with all that it has started."""
 
+import contextlib
 import math
 import os
 import re
@@ -7,6 +8,7 @@ import selectors
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Iterator, Mapping
 from typing import BinaryIO
@@ -23,8 +25,8 @@ MAX_TAIL_BYTES, MAX_TAIL_LINES, MAX_TAIL_WIDTH = 8000, 10, 300
 _CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-class Process:
-    """For a worker's runner only, which has no other children."""
+class Program:
+    """A trial's program. Use it only in a worker's runner, since it kills all other children when it closes."""
 
     def __init__(self, arguments: list[str], variables: Mapping[str, str], log: BinaryIO) -> None:
         tree.adopt_orphans()
@@ -53,7 +55,7 @@ class Process:
         return self._child.poll()
 
     def marked_lines(self) -> Iterator[list[tuple[int, bytes]]]:
-        """Until the program has ended, and at least every tick: the new lines, each after its stream's number."""
+        """Yield the new lines with their streams' numbers, at least every tick, until the program has ended."""
         while (self._open or self.exit_code is None) and time.monotonic() < self._deadline:
             if self.exit_code is not None:
                 self._allow(MAX_STOP_SECONDS if self.stopped else MAX_LINGER_SECONDS)
@@ -90,7 +92,7 @@ class Process:
         self._deadline = min(self._deadline, time.monotonic() + seconds)
 
     def _read(self, timeout: float) -> list[tuple[int, bytes]]:
-        """Until both streams are empty, so that no line is left behind a later one from the other stream."""
+        """Read until both streams are empty, so that no line falls behind a later one from the other stream."""
         lines = []
         for count in range(MAX_PIECES):
             if not (ready := _readable(list(self._open), 0 if count else timeout)):
@@ -118,3 +120,28 @@ def _readable(pipes: list[int], timeout: float) -> list[int]:
     for pipe in pipes:
         selector.register(pipe, selectors.EVENT_READ)
     return [key.fd for key, _ in selector.select(timeout)]
+
+
+class Bystander:
+    """An idle process in the program's group, which tells whether the program has sent SIGTERM itself.
+
+    A script with `trap 'kill 0' EXIT` signals its whole group as it ends, and so dies of SIGTERM like a program
+    that somebody has killed. But only in the first case does the bystander die with it.
+    """
+
+    def __init__(self, program: Program) -> None:
+        self._idler = None
+        if sys.platform != "win32":
+            with contextlib.suppress(OSError):  # on macOS, a group is gone once its program has ended
+                command = ["/bin/sh", "-c", "read _"]
+                self._idler = subprocess.Popen(command, stdin=subprocess.PIPE, process_group=program.pid)
+        self._came_too_late = program.exit_code is not None
+
+    def saw_a_group_signal(self) -> bool:
+        """Ask once the program has ended. One that ended at once has left nobody else the time to kill it."""
+        self.close()
+        return self._came_too_late or not self._idler or self._idler.returncode < 0
+
+    def close(self) -> None:
+        if self._idler and self._idler.returncode is None:
+            self._idler.communicate()

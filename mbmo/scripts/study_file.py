@@ -26,7 +26,7 @@ Built = TypeVar("Built")
 
 @dataclass(frozen=True)
 class StudyFile:
-    """Its fields are the file's keys, and arguments of `Study`."""
+    """A study file's settings. The fields are the file's keys, and also arguments of `Study`."""
 
     space: dict[str, Parameter]
     objectives: dict[str, Objective]

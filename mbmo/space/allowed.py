@@ -24,6 +24,8 @@ PROBES = 48  # of each kind, to find the parameters that the predicate depends o
 
 
 class Allowed:
+    """The allowed region of a space. It tests, samples and repairs points by calling the user's predicate."""
+
     def __init__(self, space: Space, predicate: Predicate) -> None:
         require(callable(predicate), "allowed", "a function from the parameters to True or False", predicate)
         self._space, self._predicate = space, predicate
@@ -146,5 +148,5 @@ class Allowed:
 
 
 def _squared_distances(a: Array, b: Array) -> Array:
-    """Without SciPy, which every worker would have to import."""
+    """The squared distances (len(a), len(b)). Using SciPy would make every worker import it."""
     return np.asarray((a**2).sum(axis=1)[:, None] - 2 * a @ b.T + (b**2).sum(axis=1))

@@ -164,7 +164,7 @@ class Real:
         return np.clip(np.rint((self._stretch(units) - self.low) / self.step), 0, float(self._last_level))
 
     def _level_of(self, value: float) -> int | None:
-        """None for a value between two levels."""
+        """The number of steps from `low` to the value, or None if it lies between two levels."""
         assert self.step is not None
         level = (value - self.low) / self.step
         return round(level) if abs(level - round(level)) < 1e-6 else None

@@ -13,7 +13,7 @@ Definition = ast.Lambda | ast.FunctionDef | ast.AsyncFunctionDef
 
 
 def syntax_of(function: FunctionType) -> str | None:
-    """None if there is no source, or if the file has been edited since it was loaded."""
+    """A function's syntax tree. It is None without a source, or if the file was edited since it was loaded."""
     code = function.__code__
     linecache.checkcache(code.co_filename)
     compiled, definitions = _parsed("".join(linecache.getlines(code.co_filename, function.__globals__)))
@@ -65,7 +65,7 @@ def _runs_in(code: CodeType, node: Definition) -> bool:
 
 
 def _outline(node: Any) -> Any:
-    """Without the empty fields, which each version of Python has more of."""
+    """The node without its empty fields, of which each version of Python has more."""
     if isinstance(node, list):
         return [_outline(item) for item in node]
     if not isinstance(node, ast.AST):

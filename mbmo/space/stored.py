@@ -58,7 +58,7 @@ def stored_forms(choices: Sequence[Any]) -> list[Any]:
 
 
 def matches(earlier: Sequence[Any], later: Sequence[Any]) -> dict[int, int]:
-    """For the places of the stored objects in `earlier`, their places in `later`, as far as they are certain."""
+    """Map each stored object's place in `earlier` to its place in `later`, where the match is certain."""
     old, new = ([i for i, form in enumerate(forms) if isinstance(form, dict)] for forms in (earlier, later))
     found: dict[int, int] = {}
     for field in ("digest", "loose", "repr"):
@@ -85,7 +85,7 @@ class Renaming:
         self._previous: Sequence[Any] = []
 
     def learn(self, choices: Sequence[Any]) -> None:
-        """From one run after the other."""
+        """Take in one run's description. Call it for each run of the journal, in order."""
         forms = {key_of(choices[old]): self._today[new] for old, new in matches(choices, self._today).items()}
         # A choice without a digest was matched by its place, which the next run's digests may prove wrong.
         for old, new in matches(self._previous, choices).items():

@@ -120,7 +120,7 @@ class Goals:
         )
 
     def judge(self, table: Array) -> tuple[Array, Mask, Mask]:
-        """Of results (n, len(names)): the objectives times their signs, the rows without fault, the accepted."""
+        """From results (n, len(names)), get the signed objectives and the masks of usable and accepted rows."""
         objectives, m = self.objectives.values(), len(self.objectives)
         losses = table[:, :m] * [objective.sign for objective in objectives]
         usable = np.isfinite(table).all(axis=1) & ~((table[:, :m] < 0) & [o.log for o in objectives]).any(

@@ -152,9 +152,8 @@ class Journal:
         names = (self.path.with_name(f"no-results-{n}") for n in itertools.count(1))
         aside = next(name for name in names if not name.exists())
         aside.mkdir()
-        if (
-            sys.platform == "win32"
-        ):  # which moves no open file, and so none that another study has locked since
+        # Windows moves no open file, and so none that another study has locked since.
+        if sys.platform == "win32":
             self.unlock()
         for each in filter(Path.exists, (self.trials_folder, self.path)):
             each.rename(aside / each.name)

@@ -33,6 +33,8 @@ def _without_collector() -> Iterator[None]:
 
 
 class Ledger(Trials):
+    """A study's trials together with the methods that change them, and that write to the journal."""
+
     def __init__(self, definition: Definition, seed: int) -> None:
         super().__init__(definition, seed)
         self._journal: Journal | None = None

@@ -51,7 +51,7 @@ class Measurements:
 
 
 def _mean_and_error(values: list[float], log: bool) -> tuple[float, float]:
-    """On a log scale the mean is geometric. Equal values give exactly that value."""
+    """The mean, which is geometric on a log scale, and its standard error. Equal values give that very value."""
     if log and 0 < min(values) < max(values):
         mean, error = _mean_and_error([math.log(value) for value in values], log=False)
         return math.exp(mean), math.exp(mean) * error

@@ -21,7 +21,7 @@ class SpaceMigration:
         self._added |= self._space.from_json(stored)
 
     def carried(self, params: Params) -> Params:
-        """With a value for each parameter that was added since. Values beyond a narrowed range stay."""
+        """The configuration with a value for each parameter added since. Values beyond a narrowed range stay."""
         space = self._space
         space.require_known(params)
 

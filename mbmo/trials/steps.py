@@ -81,7 +81,7 @@ class BestSteps:
         self._speed_factors: dict[str, float] = dict(self._measurements.speed_factors)
 
     def of(self, trials: list[Trial], max_count: int | None) -> list[Trial]:
-        """Each as a copy of its trial at that step."""
+        """The non-dominated reports of these trials, each as a copy of its trial at that step."""
         if self._speed_factors != self._measurements.speed_factors:
             self.forget()
         counting = [

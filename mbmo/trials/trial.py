@@ -146,7 +146,7 @@ class Trial:
 
     @property
     def path(self) -> Path:
-        """Of its folder, which may not exist."""
+        """The path of the trial's folder, which may not exist."""
         assert self.root
         return self.root / str(self.number)
 

@@ -18,7 +18,7 @@ from mbmo.study import Study
 from mbmo.study.endings import ending, report
 from mbmo.trials import Outcome, State, Trial
 from mbmo.trials.trials import TRAINED
-from mbmo.tuning.dispatch import Job
+from mbmo.tuning.dispatch import PendingEvaluation
 from mbmo.tuning.sinks import Rerun
 from mbmo.workers import Slot
 
@@ -28,10 +28,12 @@ MIN_RESULTS = 4  # to choose a cheap trial from
 CLEAR_COST, MIN_COST = 0.05, 0.02  # seconds: shorter times are ever more noise
 WORTH_EACH_WORKER = 2.0  # seconds: with a costlier calibration trial, one worker stands for its host
 SAMPLES = 3  # on both sides, before a difference is believed
-ALIKE = 1.15
+ALIKE = 1.15  # a smaller ratio of two costs is taken for timing noise
 
 
 class Calibration:
+    """Has each new worker repeat one cheap trial, and records how its speed differs."""
+
     def __init__(self, study: Study) -> None:
         self._study, self._measurements = study, study.measurements
         self._cost = study.goals.cost or ""
@@ -43,7 +45,7 @@ class Calibration:
         self._neighbours: set[str] = set()  # places on the host where it first ran
         self._hopeless: set[str] = set()  # places where it gave no result
 
-    def evaluation_for(self, slot: Slot, gets_more_trials: bool) -> Job | None:
+    def evaluation_for(self, slot: Slot, gets_more_trials: bool) -> PendingEvaluation | None:
         """What a free slot should run before any trial, if anything."""
         trial = self._choose_trial()
         if not trial or slot.seconds_left < 2 * (trial.duration or 0):
@@ -59,7 +61,7 @@ class Calibration:
         if slot.host == trial.host:
             self._neighbours.add(place)
         rerun = Rerun(trial)
-        return Job(trial.params, partial(self._note, place, rerun), rerun)
+        return PendingEvaluation(trial.params, partial(self._note, place, rerun), rerun)
 
     def settle(self, slots: list[Slot]) -> None:
         """Record each speed factor that no further sample would change. With no slots, none will come."""
@@ -108,7 +110,7 @@ class Calibration:
         return self._trial
 
     def _measured(self, trial: Trial) -> float:
-        """With reports, the cost in the first report at its last step, where a calibration run stops."""
+        """A trial's uncorrected cost. With reports it is that of the last step, where a calibration run stops."""
         if curve := trial.curve:
             cost: float = curve.columns[self._cost][bisect_left(curve.steps, curve.steps[-1])]
             return cost if math.isfinite(cost) else 0.0

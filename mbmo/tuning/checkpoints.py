@@ -20,7 +20,7 @@ SECONDS_BETWEEN, MAX_SHARE = 2.0, 0.02  # of the driver's time
 
 
 class CheckpointPruner:
-    """Only the results of finished trials can rule a checkpoint out, since any other trial may yet fail."""
+    """Deletes checkpoints. Only a finished trial's results can rule one out, since any other may yet fail."""
 
     def __init__(self, study: Study) -> None:
         self._study = study

@@ -21,12 +21,14 @@ from mbmo.workers import Limits, Pool, Slot
 
 YOUNG = 0.8  # a worker with this share of its lifetime left counts as new, and takes any trial
 MIN_SECONDS = 1e-3  # of a time limit, since 0 stands for none
-RECENT_TRIALS = 200
+RECENT_TRIALS = 200  # that the model of the seconds is fitted to, so that a fit stays quick
 MARGIN = 1.2  # on a predicted duration
 
 
 @dataclass(eq=False)
-class Job:
+class PendingEvaluation:
+    """A configuration that waits for a slot or runs on one: a trial, a repeat or a calibration run."""
+
     params: Params
     on_end: Callable[[Outcome], None]
     sink: ReportSink
@@ -37,12 +39,14 @@ class Job:
 
 
 class Dispatcher:
+    """Starts evaluations on the pool's slots, and passes their reports and outcomes on."""
+
     def __init__(self, pool: Pool, study: Study, is_live: bool) -> None:
         self._pool, self._study = pool, study
         self._router = ReportRouter() if is_live else None
-        self._running: dict[Future[Outcome], tuple[Job, Slot, float]] = {}
+        self._running: dict[Future[Outcome], tuple[PendingEvaluation, Slot, float]] = {}
         self._seconds, self._timed = SecondsModel(), 0  # and the trials with a duration at its last fit
-        self.backlog: list[Job] = []  # waiting for a slot
+        self.backlog: list[PendingEvaluation] = []  # waiting for a slot
 
     @property
     def idle(self) -> bool:
@@ -62,7 +66,7 @@ class Dispatcher:
         loads = [(busy[slot] + k, slot) for slot, count in free.items() for k in range(count)]
         return [slot for _, slot in sorted(loads, key=lambda pair: pair[0])]
 
-    def start(self, evaluation: Job, slot: Slot, limits: Limits) -> None:
+    def start(self, evaluation: PendingEvaluation, slot: Slot, limits: Limits) -> None:
         seconds = max(limits.seconds - evaluation.seconds_used, MIN_SECONDS) if limits.seconds else math.inf
         if getattr(self._pool, "can_kill", True):
             seconds = min(seconds, evaluation.time_limit or math.inf)

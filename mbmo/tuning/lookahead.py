@@ -37,7 +37,7 @@ class Lookahead:
             self._search.propose_ahead(wanted, budgets, self._thread)
 
     def _wanted(self, slots: int, proposals: list[float]) -> int:
-        """As many points as the workers use up during a slow proposal."""
+        """How many points to propose ahead: as many as the workers use up during a slow proposal."""
         if not proposals:
             return 0
         trial = fmean(self.trial_seconds) + 1e-9

@@ -15,7 +15,7 @@ from mbmo.trials import Outcome, State, Trial
 from mbmo.trials.trials import TRAINED
 from mbmo.tuning.calibration import Calibration
 from mbmo.tuning.checkpoints import CheckpointPruner
-from mbmo.tuning.dispatch import Dispatcher, Job
+from mbmo.tuning.dispatch import Dispatcher, PendingEvaluation
 from mbmo.tuning.failure_monitor import FailureMonitor
 from mbmo.tuning.lookahead import Lookahead
 from mbmo.tuning.plan import Plan
@@ -50,13 +50,14 @@ class Loop:
         self._failure_monitor, self._lookahead = FailureMonitor(study), Lookahead(study, plan)
         self._resumptions, self._steering = Resumptions(), Steering(study)
         self._pruner = CheckpointPruner(study) if plan.prune_checkpoints else None
-        self._paused: dict[int, Trial] = {}  # in this run, and so not yet shown to the callbacks
+        # The trials that the callbacks see last: paused ones, and those that end together with the run.
+        self._unannounced: dict[int, Trial] = {}
         self._may_resume = True  # false from when the study has declined until it has more to go on
         self._max_slots = 0
         self._used_up = self._waiting = self._ending = self._more_to_ask = False
 
     def run(self, show_progress: Callable[[], None]) -> str:
-        """Returns why it stopped. However it ends, every result that has arrived is recorded."""
+        """Run the study, and return why it stopped. However it ends, every result that has arrived is recorded."""
         reason = "the run ended in an error"
         try:
             while not (verdict := self._reason_to_break_off() or self._refill()):
@@ -72,7 +73,7 @@ class Loop:
             self._lookahead.close()
         was_asked_to_end = reason in (INTERRUPTED, self._study.stop_reason)
         self._calibration.settle([])
-        for trial in self._paused.values():
+        for trial in self._unannounced.values():
             for callback in self._plan.callbacks:
                 callback(self._study, trial)
         if self._pruner:
@@ -177,7 +178,7 @@ class Loop:
                 backlog += due(wanted - len(backlog), self._evaluations_left, search_is_over=True)
 
     def _budgets(self, slots: list[Slot], limits: Limits) -> Budgets:
-        """For trials that are to run on these slots."""
+        """What is left of the budgets, for trials that are to run on these slots."""
         walltime = math.inf if self._study.resumable else max(slot.seconds_left for slot in slots)
         time_limit = min(limits.seconds or math.inf, walltime)
         return Budgets(
@@ -186,12 +187,12 @@ class Loop:
             max(time_limit, TICK) if math.isfinite(time_limit) else None,
         )
 
-    def _ask(self, n: int, slots: list[Slot], limits: Limits) -> list[Job]:
+    def _ask(self, n: int, slots: list[Slot], limits: Limits) -> list[PendingEvaluation]:
         trials = self._study.ask(n, **vars(self._budgets(slots, limits)))
         self._used_up, self._more_to_ask = len(trials) < n, len(trials) == MAX_AT_ONCE
         self._own_trials += len(trials)
         return [
-            Job(
+            PendingEvaluation(
                 trial.params,
                 partial(self._record, trial),
                 TrialRun(self._study, trial, self._cut_off, self._resumptions),
@@ -208,13 +209,13 @@ class Loop:
         return any(self._study.counts[state] for state in TRAINED)
 
     def _check_malformed(self, error: InputError) -> None:
-        """With no result so far it is a mistake in the program, which no other trial would escape."""
+        """End the run at a malformed result if no trial has succeeded, since the program itself is then wrong."""
         if not self._has_trained and not self._ending:
             raise error
 
     def _record(self, trial: Trial, outcome: Outcome) -> None:
         self._own_trials -= 1
-        self._paused.pop(trial.number, None)
+        self._unannounced.pop(trial.number, None)
         if outcome.state == State.FAILED and (misuse := MISUSE.search(outcome.message)):
             self._study.record(trial, Outcome(State.LOST, message=misuse[1]))
             if self._ending:
@@ -239,9 +240,11 @@ class Loop:
         self._call_back(trial)
 
     def _call_back(self, trial: Trial) -> None:
-        if is_paused := trial.state == State.PAUSED:
-            self._paused[trial.number] = trial
-        if trial.state != State.LOST and not self._ending:
+        if trial.state == State.LOST:
+            return
+        if (is_paused := trial.state == State.PAUSED) or self._ending:
+            self._unannounced[trial.number] = trial
+        if not self._ending:
             for callback in self._plan.callbacks:
                 # That one watches the whole study, in which most trials may never be more than paused.
                 if not is_paused or isinstance(callback, StopWhenStalled):

@@ -51,7 +51,7 @@ class Plan:
         return self.time_budget or math.inf
 
     def limits(self, study: Study) -> Limits:
-        """Those of the trials that start now."""
+        """The time and memory that a trial may use if it starts now."""
         seconds = self.trial_timeout(study) if callable(self.trial_timeout) else self.trial_timeout
         return Limits(seconds, self.trial_memory)
 

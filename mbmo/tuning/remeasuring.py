@@ -8,7 +8,7 @@ from mbmo.errors import InputError
 from mbmo.study import Study
 from mbmo.trials import Outcome, State, Trial
 from mbmo.trials.trials import MAX_ATTEMPTS
-from mbmo.tuning.dispatch import Job
+from mbmo.tuning.dispatch import PendingEvaluation
 from mbmo.tuning.plan import Plan
 from mbmo.tuning.sinks import Rerun
 
@@ -24,7 +24,9 @@ class Remeasuring:
         self._losses: Counter[int] = Counter()
         self._last_seconds = False
 
-    def due(self, n: int, evaluations_left: float, slots: int, search_is_over: bool) -> list[Job]:
+    def due(
+        self, n: int, evaluations_left: float, slots: int, search_is_over: bool
+    ) -> list[PendingEvaluation]:
         """Up to n repeats, once what is left of a budget is just enough for those that the front lacks."""
         plan = self._plan
         if not plan.remeasure or n <= 0:
@@ -43,7 +45,9 @@ class Remeasuring:
         ):
             return []
         self.begun.update(trial.number for trial in lacking[:n])
-        return [Job(trial.params, partial(self._note, trial), Rerun(trial)) for trial in lacking[:n]]
+        return [
+            PendingEvaluation(trial.params, partial(self._note, trial), Rerun(trial)) for trial in lacking[:n]
+        ]
 
     def _lacking(self) -> list[Trial]:
         """A trial for each missing repeat, the first repeats first."""

@@ -16,7 +16,7 @@ from mbmo.space import Params
 from mbmo.trials import Outcome, State
 from mbmo.tuning.sinks import ReportSink
 from mbmo.workers.live.link import Link
-from mbmo.workers.live.messages import Assignment, ResultWithReports, Verdict
+from mbmo.workers.live.messages import Assignment, ResultWithReports, VerdictMessage
 
 TIME_SLICE = 0.02  # for one evaluation's reports, and after which the loop gets its turn again
 
@@ -39,7 +39,7 @@ class ReportRouter:
         return future
 
     def process(self) -> Iterator[tuple[Future[Outcome], InputError]]:
-        """Yields the evaluations that turn out to have sent a malformed report."""
+        """Handle the messages that have arrived, and yield the evaluations that have sent a malformed report."""
         if not self.wakeup.done():
             return
         self.wakeup, deadline = Future(), time.monotonic() + TIME_SLICE
@@ -77,7 +77,7 @@ class ReportHandler:
         self.link, self._sink = link, sink
         self._error: Exception | None = None  # that a report or a question has caused
         self._is_error_known = False
-        self._verdict = Verdict(link.key)
+        self._verdict = VerdictMessage(link.key)
 
     def process(self, seconds: float = math.inf, answer: bool = True) -> None:
         """Deal with what has arrived, or as much as the time allows. Many questions get one verdict."""
@@ -98,7 +98,7 @@ class ReportHandler:
             self._error = error
         if answer:
             fault = f"{self._error}" if self._error else ""
-            self._verdict = Verdict(self.link.key, heard, stop or bool(self._error), fault)
+            self._verdict = VerdictMessage(self.link.key, heard, stop or bool(self._error), fault)
             self.link.answer(self._verdict)
 
     def take_error(self) -> InputError | None:

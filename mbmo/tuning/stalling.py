@@ -8,9 +8,8 @@ from mbmo.study import Study
 from mbmo.trials import Trial
 
 CHECKS = 10  # per `patience` trials
-CHECKS_PER_DOUBLING = (
-    16  # of the trials, past three objectives: there a check takes longer the larger the front
-)
+# Past three objectives a check takes longer the larger the front, so they get rarer as the trials double.
+CHECKS_PER_DOUBLING = 16
 
 
 @dataclass(frozen=True)

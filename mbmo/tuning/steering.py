@@ -45,7 +45,7 @@ class Steering:
             stale.unlink(missing_ok=True)
 
     def take_requests(self) -> bool:
-        """Returns whether a configuration was enqueued."""
+        """Act on the waiting requests, and return whether a configuration was enqueued."""
         if (now := time.monotonic()) < self._due_at:
             return False
         self._due_at = now + LOOK_SECONDS

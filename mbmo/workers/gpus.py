@@ -42,7 +42,7 @@ def visible_devices() -> str | None:
 
 
 def devices(gpus: Gpus, visible: str | None, owner: str) -> list[str]:
-    """Each entry as CUDA_VISIBLE_DEVICES would name it, for a process whose own list is `visible`."""
+    """Name each entry as CUDA_VISIBLE_DEVICES would, for a process whose own list is `visible`."""
     groups = [entry if isinstance(entry, Sequence) else [entry] for entry in gpus]
     if visible is None:
         return [",".join(map(str, group)) for group in groups]

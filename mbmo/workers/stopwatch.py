@@ -76,7 +76,7 @@ class Stopwatch:
             self._outermost.release()
 
     def seconds(self) -> float:
-        """During a pause: up to its beginning."""
+        """The training time up to the beginning of the current pause. Call it only within one."""
         ended, clock, began = self._blocks or (0.0, "wall", self._began)
         if clock == "wall":
             return ended + max(self.paused.began - self.paused.wall - began, 0)
@@ -85,7 +85,10 @@ class Stopwatch:
         return ended
 
     def _read(self, clock: Clock, afresh: bool = False, last: bool = False) -> float:
-        """Without the pauses that have ended. This process's own clock is read before the others', or `last`."""
+        """Read a clock, less the pauses that have ended.
+
+        This process's own CPU time is read before that of the others, or after it if `last` is set.
+        """
         now, own = time.perf_counter(), time.process_time()
         if clock == "wall":
             return now - self.paused.wall

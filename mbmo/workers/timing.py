@@ -30,7 +30,7 @@ class Timer:
     seconds: float = math.nan
 
 
-class Cost:
+class TimedSeconds:
     """The time in a trial's timed blocks, as the supervisor follows it."""
 
     def __init__(self) -> None:

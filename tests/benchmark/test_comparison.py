@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import wilcoxon
 
 import mbmo
-from mbmo.benchmark import PROBLEMS, Problem, statistics
+from mbmo.benchmark import PROBLEMS, SyntheticProblem, statistics
 from mbmo.benchmark.protocol import Run
 
 
@@ -40,7 +40,9 @@ def test_all_methods_share_the_design_and_the_budget(monkeypatch):
     def evaluated(method, optimizer="fast"):
         seen = []
         monkeypatch.setitem(
-            PROBLEMS, "spy", Problem(1, 2, lambda x: (seen.extend(x[:, 0]), np.c_[x, (x - 1) ** 2])[1])
+            PROBLEMS,
+            "spy",
+            SyntheticProblem(1, 2, lambda x: (seen.extend(x[:, 0]), np.c_[x, (x - 1) ** 2])[1]),
         )
         Run("spy", method, 4, 0, optimizer).front()
         return seen

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import mbmo
-from mbmo.workers.live.messages import Assignment, TrialInfo, Verdict
+from mbmo.workers.live.messages import Assignment, TrialInfo, VerdictMessage
 from mbmo.workers.live.objective import WithTrial
 
 
@@ -54,7 +54,7 @@ class Line:
             self.training.reports.append((message[1], pickle.loads(message[3])))
 
     def newest(self, timeout):
-        return Verdict(0, math.inf, max(self.training.steps, default=0) >= self.training.stop_at)
+        return VerdictMessage(0, math.inf, max(self.training.steps, default=0) >= self.training.stop_at)
 
 
 @pytest.fixture

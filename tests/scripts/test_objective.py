@@ -9,7 +9,7 @@ import pytest
 import mbmo
 from mbmo.scripts import process
 from mbmo.scripts.command import Command
-from mbmo.scripts.objective import Script
+from mbmo.scripts.objective import ScriptObjective
 from mbmo.search import Proposal, Verdict
 
 OBJECTIVES = {"loss": "min", "seconds": mbmo.Objective(cost=True)}
@@ -26,7 +26,7 @@ def in_a_folder_of_its_own(tmp_path, monkeypatch):
 
 @dataclass(frozen=True)
 class Impatient:
-    script: Script
+    script: ScriptObjective
 
     def __call__(self, params, trial):
         process.MAX_STOP_SECONDS = 0.2 if params["program"].endswith("# deaf") else 600
@@ -43,7 +43,9 @@ def trials_of(tmp_path, *programs, kind=mbmo.Study):
     study = kind({"program": programs}, OBJECTIVES, storage=tmp_path / "s.jsonl", max_steps=50)
     for program in programs:
         study.enqueue({"program": program})
-    script = Script(Command([sys.executable, "-c", "{program}"], study.space.parameters), study.goals, 50)
+    script = ScriptObjective(
+        Command([sys.executable, "-c", "{program}"], study.space.parameters), study.goals, 50
+    )
     return mbmo.run(study, Impatient(script), budget=len(programs), workers=1).trials[1:]
 
 
@@ -73,7 +75,9 @@ def test_reports_may_leave_values_out_and_the_result_may_complete_them():
         for gap in ("{}", "{'loss': None}", "{'loss': float('nan')}")
     ]
     study = mbmo.Study({"program": programs}, {"loss": "min", "latency": "min"}, max_steps=50, min_steps=50)
-    script = Script(Command([sys.executable, "-c", "{program}"], study.space.parameters), study.goals, 50)
+    script = ScriptObjective(
+        Command([sys.executable, "-c", "{program}"], study.space.parameters), study.goals, 50
+    )
     for trial in mbmo.run(study, script, budget=3, workers=1).trials:
         assert (trial.values, trial.step, len(trial.curve)) == ({"loss": 1 / 40, "latency": 7}, 40, 50)
 
@@ -129,7 +133,7 @@ def test_a_script_that_signals_its_own_group_as_it_ends_is_judged_by_its_output(
         f"trap 'kill 0' EXIT; {body}" for body in (result, f"sleep 0.2; {report}", "sleep 0.2; exit 3")
     ]
     study = mbmo.Study({"program": programs}, OBJECTIVES, initial=[{"program": each} for each in programs])
-    script = Script(Command(["bash", "-c", "{program}"], study.space.parameters), study.goals, None)
+    script = ScriptObjective(Command(["bash", "-c", "{program}"], study.space.parameters), study.goals, None)
     trials = mbmo.run(study, script, budget=3, workers=1).trials
     assert [(trial.state, trial.values.get("loss")) for trial in trials] == [
         ("ok", 1),
@@ -166,7 +170,7 @@ for step in range(start + 1, 7):
     command = Command(
         [sys.executable, "-c", PRELUDE + program, "{trial.resume_step}"], study.space.parameters
     )
-    first, *_ = mbmo.run(study, Script(command, study.goals, 6), budget=2, workers=1).trials
+    first, *_ = mbmo.run(study, ScriptObjective(command, study.goals, 6), budget=2, workers=1).trials
     losses, seconds = first.curve.table(["loss", "seconds"]).T
     assert (first.state, first.extras["start"], list(losses)) == ("ok", 3, [32, 16, 8, 4, 2, 1])
     assert list(seconds) == sorted(seconds)

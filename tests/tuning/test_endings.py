@@ -72,6 +72,18 @@ def test_a_callback_sees_each_trial_and_can_stop_the_run():
     assert len(mbmo.run(study, lambda params: 0, budget=5, workers=mbmo.InDriver()).trials) == 5
 
 
+def test_a_callback_sees_the_trial_that_ends_with_the_time_budget(clock):
+    def train(params, trial):
+        for step in range(1, 11):
+            clock.advance(1)
+            trial.report(step, 1 / step)
+
+    seen = []
+    options = {"callbacks": [lambda study, trial: seen.append(trial.number)], "time_budget": 15}
+    study = mbmo.tune(train, LINE, {"a": "min"}, **options, **HERE)
+    assert seen == [trial.number for trial in study.trials if trial.values] == [0, 1]
+
+
 def test_a_run_stops_when_its_hypervolume_stalls_and_not_before():
     values = iter([*range(20, 0, -1), *[5] * 100])
     stall = [mbmo.StopWhenStalled(patience=7)]

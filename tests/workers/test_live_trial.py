@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import mbmo
-from mbmo.workers.live.messages import TrialInfo, Verdict
+from mbmo.workers.live.messages import TrialInfo, VerdictMessage
 
 
 class Driver:
@@ -28,7 +28,7 @@ class Driver:
             self.clock.advance(min(timeout + 1e-9 * (timeout > 0), max(self.due[0][0] - self.clock.now, 0)))
         while self.due and self.due[0][0] <= self.clock.now + 1e-9:
             self.heard = self.due.pop(0)[1]
-        return Verdict(0, self.heard)
+        return VerdictMessage(0, self.heard)
 
     def trial(self):
         return mbmo.LiveTrial({}, TrialInfo(0, 0, None, None), self)

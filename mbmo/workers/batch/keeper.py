@@ -52,7 +52,7 @@ class Keeper:
         self.stopped = False
 
     async def keep(self) -> bool:
-        """Until the driver has done or gone. Returns whether all jobs are out of the queue."""
+        """Keep the jobs going until the driver has finished or died. Return whether all have left the queue."""
         watching = asyncio.create_task(self._watch())
         try:
             while self._listen():

@@ -66,7 +66,7 @@ class JobPool(DaskPool):
         return f"from {jobs}{queue}, whose logs go to {logs}"
 
     def _with_gpus(self, slot: Slot, count: int, visible: str | None) -> list[Slot]:
-        """Each job has its own, even if it calls them by the same numbers as another on its host."""
+        """A new job's slots. Its GPUs are its own, even if another job on its host uses the same numbers."""
         profile = self._order.system.profile
         if not profile.gpus:
             return [slot] * count
@@ -88,7 +88,7 @@ class JobPool(DaskPool):
 
 
 def _unique_name() -> str:
-    """Of ten characters, which is all that Grid Engine lists."""
+    """A random name for the run's jobs. It has ten characters, which is all that Grid Engine lists."""
     return "mbmo" + "".join(secrets.choice(string.ascii_lowercase + string.digits) for _ in range(6))
 
 

@@ -16,7 +16,7 @@ MAX_CONNECT_SECONDS = 60
 
 
 def job_script(system: BatchSystem, scheduler_address: str, logs: Path, keys: Path) -> str:
-    """It ends in the worker's command, to which each job adds its `--name`."""
+    """The text of the jobs' script. It ends in the worker's command, to which each job adds its `--name`."""
     profile = system.profile
     memory = parse_bytes(profile.memory)
     lifetime = profile.seconds - min(MAX_MARGIN, profile.seconds // 4)

@@ -22,7 +22,7 @@ from mbmo.workers.dask.steward import DRIVER, call, steward
 from mbmo.workers.dask.worker import SlotsPlugin, evaluate, introduce
 from mbmo.workers.gpus import Gpus, devices, share_out
 from mbmo.workers.live.link import Link
-from mbmo.workers.live.messages import Verdict
+from mbmo.workers.live.messages import VerdictMessage
 from mbmo.workers.package import Package, logs, pickled
 from mbmo.workers.process.channel import LOG, REPORT
 from mbmo.workers.roles import Limits, Slot
@@ -55,7 +55,7 @@ class _Evaluation:
 
 
 class DaskPool:
-    """Each task is tied to one worker, so that dask neither queues it nor runs it again unseen."""
+    """A pool of dask workers. Each task is tied to one, so that dask neither queues it nor reruns it unseen."""
 
     def __init__(self, client: Client, package: Package, gpus: Gpus | None = None) -> None:
         self._client, self._gpus = client, gpus
@@ -175,7 +175,7 @@ class DaskPool:
                         evaluation.link.forward = partial(self._answer, worker, key)
                         evaluation.link.deliver(content)
 
-    def _answer(self, worker: str, key: int, verdict: Verdict) -> None:
+    def _answer(self, worker: str, key: int, verdict: VerdictMessage) -> None:
         self._in_background(self._call("post", worker, pickle.dumps((key, verdict))))
 
     def _check_task(self, key: int, task: "distributed.Future[None]") -> None:

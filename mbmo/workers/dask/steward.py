@@ -32,10 +32,8 @@ def steward(driver: str, run: str) -> SchedulerPlugin:
             self.scheduler = scheduler
             self.mailboxes: dict[str, asyncio.Queue[bytes | None]] = defaultdict(asyncio.Queue)
             scheduler.handlers[run] = lambda action, given: getattr(self, f"on_{action}")(*given)
-            if hasattr(
-                before := scheduler.adaptive_target, "before_mbmo"
-            ):  # another run's serves this one too
-                return
+            if hasattr(before := scheduler.adaptive_target, "before_mbmo"):
+                return  # another run's wrapper serves this run too
 
             def adaptive_target(target_duration: Any = None) -> int:
                 """dask goes by the tasks that wait, and a run submits none without a free slot."""

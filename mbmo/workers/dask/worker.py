@@ -17,7 +17,7 @@ from distributed.utils import sync
 
 from mbmo.workers.dask.steward import DRIVER, call
 from mbmo.workers.gpus import visible_devices
-from mbmo.workers.live.messages import Message, Verdict
+from mbmo.workers.live.messages import Message, VerdictMessage
 from mbmo.workers.package import Package
 from mbmo.workers.process.channel import LOG, OUTCOME, REPORT
 from mbmo.workers.process.slots import Slots
@@ -95,19 +95,19 @@ class SlotsPlugin(WorkerPlugin):
         """No trial may wait for a verdict that cannot come."""
         for link in list(self._links.values()):
             link.failure = repr(error)
-            link.hear(Verdict(link.link_key or 0, math.inf, stop=True))
+            link.hear(VerdictMessage(link.link_key or 0, math.inf, stop=True))
 
 
 class _Uplink:
     def __init__(self, plugin: SlotsPlugin, key: int, link_key: int | None) -> None:
         self._plugin, self._key, self.link_key = plugin, key, link_key
-        self.forward: Callable[[Verdict], None] = lambda verdict: None
+        self.forward: Callable[[VerdictMessage], None] = lambda verdict: None
         self.failure, self._heard = "", 0.0
 
     def deliver(self, messages: list[Message]) -> None:
         self._plugin.send(self._key, REPORT, messages)
 
-    def hear(self, verdict: Verdict) -> None:
+    def hear(self, verdict: VerdictMessage) -> None:
         if verdict.heard >= self._heard:  # the driver's calls may overtake each other
             self._heard = verdict.heard
             self.forward(verdict)

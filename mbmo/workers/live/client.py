@@ -4,26 +4,23 @@ import math
 import time
 
 from mbmo.errors import InputError
-from mbmo.workers.live.messages import Line, Verdict
+from mbmo.workers.live.messages import Line, VerdictMessage
 
 MAX_UNHEARD = 4096  # positions that a trial may be ahead of the driver
 POSITION_BYTES = 4096  # a larger report takes several positions
 WAITING_SHARE = 0.1  # of the time of slow steps
 MIN_SLOW_STEP = 0.001  # seconds: to be told a few quicker steps late costs less than to wait
-MIN_PATIENCE, FIRST_PATIENCE, MAX_PATIENCE = (
-    0.025,
-    0.05,
-    1.0,
-)  # seconds: a shorter wait would often be in vain
+# A trial saves up seconds of patience for waiting. A wait shorter than the minimum would often be in vain.
+MIN_PATIENCE, FIRST_PATIENCE, MAX_PATIENCE = 0.025, 0.05, 1.0
 ASK_AGAIN_SECONDS = 1.0  # without a new report, since other trials' results may change the verdict
 
 
 class StopClient:
-    """For one thread at a time."""
+    """Sends a trial's reports and asks for verdicts. Only one thread at a time may use it."""
 
     def __init__(self, line: Line, always_wait: bool) -> None:
         self._line, self._always_wait = line, always_wait
-        self.verdict = Verdict(key=-1)
+        self.verdict = VerdictMessage(key=-1)
         self._position = self._asked = 0
         self._patience = FIRST_PATIENCE  # what is saved up
         self._reported_at = self._asked_at = self._next_question = self._next_look = time.monotonic()

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 
 from mbmo.space import Params
-from mbmo.workers.live.messages import Assignment, Message, Verdict
+from mbmo.workers.live.messages import Assignment, Message, VerdictMessage
 
 
 class Link:
@@ -19,9 +19,9 @@ class Link:
     def __init__(self, key: int, on_arrival: Callable[[], None]) -> None:
         self.key, self._on_arrival = key, on_arrival
         self.inbox: deque[Message] = deque()
-        self.forward: Callable[[Verdict], None] = lambda verdict: None  # to a trial elsewhere
+        self.forward: Callable[[VerdictMessage], None] = lambda verdict: None  # to a trial elsewhere
         self.on_send = on_arrival
-        self._verdict, self._is_new = Verdict(key), threading.Event()
+        self._verdict, self._is_new = VerdictMessage(key), threading.Event()
 
     @staticmethod
     def of(params: Params) -> "Link | None":
@@ -32,7 +32,7 @@ class Link:
         self.inbox.extend(messages)
         self._on_arrival()
 
-    def answer(self, verdict: Verdict) -> None:
+    def answer(self, verdict: VerdictMessage) -> None:
         self._verdict = verdict
         self._is_new.set()
         self.forward(verdict)
@@ -40,13 +40,13 @@ class Link:
     def close(self) -> None:
         """A trial in a thread cannot be killed, so it is told to stop, and never waits again."""
         self.forward, self.inbox = (lambda verdict: None), deque(maxlen=0)
-        self.answer(Verdict(self.key, math.inf, stop=True))
+        self.answer(VerdictMessage(self.key, math.inf, stop=True))
 
     def send(self, message: Message) -> None:
         self.inbox.append(message)
         self.on_send()
 
-    def newest(self, timeout: float) -> Verdict:
+    def newest(self, timeout: float) -> VerdictMessage:
         if timeout and self._is_new.wait(timeout):
             self._is_new.clear()
         return self._verdict

@@ -12,8 +12,8 @@ from mbmo.space import Params
 Message = tuple[int, int | None, float, bytes]
 
 
-class Verdict(NamedTuple):
-    """Each includes all that came before it, so only the newest needs to arrive."""
+class VerdictMessage(NamedTuple):
+    """The driver's answer to a trial. Each includes all earlier ones, so only the newest needs to arrive."""
 
     key: int
     heard: float = 0  # the position up to which the driver has dealt with the messages
@@ -39,17 +39,17 @@ class Line(Protocol):
 
     def send(self, message: Message) -> None: ...
 
-    def newest(self, timeout: float) -> Verdict:
+    def newest(self, timeout: float) -> VerdictMessage:
         """The latest verdict, after waiting up to so many seconds if there is no new one."""
 
 
 class Uplink(Protocol):
     """A slot's way to the driver."""
 
-    forward: Callable[[Verdict], None]  # which the slot sets, to get the verdicts
+    forward: Callable[[VerdictMessage], None]  # which the slot sets, to get the verdicts
 
     def deliver(self, messages: list[Message]) -> None:
-        """Without waiting."""
+        """Pass the messages on to the driver, without waiting."""
 
 
 class Assignment(dict[str, Any]):

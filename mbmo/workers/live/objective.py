@@ -9,7 +9,7 @@ from typing import Any
 from mbmo.errors import require
 from mbmo.space import Params
 from mbmo.workers.live.link import Link
-from mbmo.workers.live.messages import Assignment, Message, ResultWithReports, Verdict
+from mbmo.workers.live.messages import Assignment, Message, ResultWithReports, VerdictMessage
 from mbmo.workers.live.trial import LiveTrial
 
 
@@ -39,7 +39,7 @@ class WithTrial:
         self._objective = objective
 
     def __getattr__(self, name: str) -> Any:
-        """Such as `prepare`."""
+        """Expose the objective's own attributes, such as `prepare`."""
         if name.startswith("_") and name != "__name__":
             raise AttributeError(name)
         return getattr(self._objective, name)
@@ -70,5 +70,5 @@ class _Kept:
         if message[1] is not None:
             self.messages.append(message)
 
-    def newest(self, timeout: float) -> Verdict:
-        return Verdict(key=-1, heard=math.inf)
+    def newest(self, timeout: float) -> VerdictMessage:
+        return VerdictMessage(key=-1, heard=math.inf)

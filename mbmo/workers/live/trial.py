@@ -99,7 +99,7 @@ class LiveTrial:
             return self.resume_seconds + self.stopwatch.seconds()
 
     def report(self, step: float, values: Any, seconds: float | None = None) -> None:
-        """Record the values at a step of the training. Each report is a candidate for the Pareto front.
+        """Record the values at a step. With `partial_results`, each may be on the Pareto front.
 
         Parameters
         ----------
@@ -165,7 +165,7 @@ class LiveTrial:
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """And they pickle them, into checkpoints and for their own workers."""
+        """Libraries pickle the callbacks that hold it, into checkpoints and for their own workers."""
         return LiveTrial, (self.params, self._info, None), {"_owner": 0, "_folder": self._folder}
 
 

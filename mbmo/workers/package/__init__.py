@@ -14,7 +14,7 @@ from mbmo.workers.roles import ObjectiveFunction
 
 
 def pickled(value: object, name: str) -> bytes:
-    """Also takes functions and classes from a script or a notebook."""
+    """Pickle a value for the workers, even a function or class from a script or a notebook."""
     try:
         return script.dumps(value)
     except Exception as error:

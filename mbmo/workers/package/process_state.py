@@ -70,7 +70,7 @@ class ProcessState:
         return {name: value for name, value in {**os.environ, **changes}.items() if value is not None}
 
     def import_paths(self) -> list[str]:
-        """For a worker of this process. Another installation of Python must find its own libraries first."""
+        """The `sys.path` for a worker. Another installation of Python must find its own libraries first."""
         here = list(map(str, sys.path))
         first, second = (self.paths, here) if sys.executable == self.python else (here, self.paths)
         return [*first, *(path for path in second if path not in first)]
@@ -108,7 +108,7 @@ def _umask() -> int:
 
 
 def _stands_alone(handler: object) -> bool:
-    """A library's method or closure is tied to objects of the driver."""
+    """Whether a signal's handler can move to a worker. A library's method or closure is tied to the driver."""
     return isinstance(handler, types.FunctionType) and (
         handler.__module__ == "__main__" or not handler.__closure__
     )

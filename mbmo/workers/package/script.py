@@ -45,7 +45,7 @@ class Script:
 
     @staticmethod
     def stored() -> "Script":
-        """In a process that a trial has spawned, the script as the trial has it."""
+        """Load the trial's copy of the script, in a process that the trial has spawned."""
         script: Script = pickle.loads(Path(os.environ[FOLDER], STORED).read_bytes())
         return script
 

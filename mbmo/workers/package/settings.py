@@ -41,7 +41,7 @@ class Settings:
         return cls([_value(name, get) for name, get, _ in SETTINGS])
 
     def apply(self) -> None:
-        """To the libraries that the objective has loaded: importing others would cost every worker seconds."""
+        """Restore the settings of the libraries that are loaded. Importing others would take seconds."""
         for (name, _, restore), value in zip(SETTINGS, self.values, strict=True):
             if value and name in sys.modules:
                 with contextlib.suppress(locale.Error):  # this machine may not have it

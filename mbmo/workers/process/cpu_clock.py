@@ -34,9 +34,8 @@ def others() -> float:
 
 
 def _own_seconds(pid: int) -> float:
-    if (
-        tree.LINUX
-    ):  # the clock of `clock_getcpuclockid` counts nanoseconds, where /proc has hundredths of a second
+    if tree.LINUX:
+        # This is the clock of `clock_getcpuclockid`. It counts nanoseconds, and /proc only hundredths of a second.
         return time.clock_gettime(~pid << 3 | 2)
     return float(sum(psutil.Process(pid).cpu_times()[:2]))
 

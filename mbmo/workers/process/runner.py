@@ -15,7 +15,7 @@ from mbmo.errors import RunError
 from mbmo.trials import Outcome, State
 from mbmo.trials.trial import plain
 from mbmo.workers import gpus, timing
-from mbmo.workers.live.messages import Assignment, Message, Verdict
+from mbmo.workers.live.messages import Assignment, Message, VerdictMessage
 from mbmo.workers.package import logs, script
 from mbmo.workers.process import cpu_clock, tree
 from mbmo.workers.process.channel import LOG, OUTCOME, REPORT, TIMER, TRIAL, Channel, wait
@@ -77,16 +77,16 @@ class _Line:
     """A trial's way to the driver. Each message leaves the runner at once, so that none dies with it."""
 
     def __init__(self, supervisor: Channel, key: int) -> None:
-        self._supervisor, self._verdict = supervisor, Verdict(key)
+        self._supervisor, self._verdict = supervisor, VerdictMessage(key)
 
     def send(self, message: Message) -> None:
         self._supervisor.send((REPORT, message))
 
-    def newest(self, timeout: float) -> Verdict:
+    def newest(self, timeout: float) -> VerdictMessage:
         if wait([self._supervisor], timeout):
             for _, verdict in self._supervisor.arrived():
                 if verdict[0] == self._verdict.key:
-                    self._verdict = Verdict(*verdict)
+                    self._verdict = VerdictMessage(*verdict)
         return self._verdict
 
 

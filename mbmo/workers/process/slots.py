@@ -19,7 +19,7 @@ from typing import Any
 from mbmo.errors import RunError
 from mbmo.trials import Outcome, State
 from mbmo.workers import gpus
-from mbmo.workers.live.messages import Uplink, Verdict
+from mbmo.workers.live.messages import Uplink, VerdictMessage
 from mbmo.workers.package import Package, logs
 from mbmo.workers.process import FOLDER, spares, supervisor, tree
 from mbmo.workers.process.channel import LOG, OUTCOME, REPORT, TRIAL, VERDICT, Channel
@@ -47,7 +47,7 @@ THREAD_VARIABLES = (
 
 
 class Slots:
-    """As many children as there are threads calling `evaluate` at once, each started when first needed."""
+    """The supervisors of one machine: one for each thread that calls `evaluate`, started when first needed."""
 
     def __init__(self, package: Package, on_log: Callable[[str], object] = logs.handle) -> None:
         self._package, self._on_log = package, on_log
@@ -180,7 +180,7 @@ class _Child:
                     self._patience = MAX_STOP_SECONDS
                     return dict(content)
 
-    def _tell(self, verdict: Verdict) -> None:
+    def _tell(self, verdict: VerdictMessage) -> None:
         with contextlib.suppress(OSError):  # the thread that asks notices that it has gone
             self.channel.send((VERDICT, tuple(verdict)))
 

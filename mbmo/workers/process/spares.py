@@ -13,7 +13,7 @@ from mbmo.workers.process.channel import Channel
 
 
 class Spare(starting.Fork):
-    """It offers what `Slots` uses of a `subprocess.Popen`."""
+    """A supervisor that was forked ahead. It offers what `Slots` uses of a `subprocess.Popen`."""
 
     def __init__(self, pid: int, channel: Channel) -> None:
         super().__init__(pid)

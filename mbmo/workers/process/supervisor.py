@@ -39,7 +39,7 @@ class Supervisor:
         self._runner: starting.Process | None = None
         self._channels: list[Channel] = []  # to the runner, and for the log records of it and its forks
         self._ends: list[socket.socket] = []
-        self._cost = timing.Cost()
+        self._cost = timing.TimedSeconds()
         self._uses_timers = self._is_busy = False
 
     def serve(self) -> None:
@@ -115,7 +115,7 @@ class Supervisor:
 
     def _watch(self, seconds: float | None, memory: float | None) -> Fields:
         """Pass messages on until there is an outcome, from the runner or from a limit."""
-        self._is_busy, self._cost, began = True, timing.Cost(), time.perf_counter()
+        self._is_busy, self._cost, began = True, timing.TimedSeconds(), time.perf_counter()
         deadline, next_look = began + (seconds or math.inf), began + TICK
         while True:
             heard = self._channels if len(self._driver.unsent) < MAX_UNSENT else []

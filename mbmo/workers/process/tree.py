@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from mbmo.workers.process.windows import Job
+from mbmo.workers.process.windows import JobObject
 
 LINUX, WINDOWS = sys.platform == "linux", sys.platform == "win32"
 KERNEL_LISTS_CHILDREN = Path("/proc/thread-self/children").exists()  # far quicker than reading every process
@@ -21,7 +21,7 @@ GRACE_SECONDS = 2.0
 MAX_KILL_SECONDS = 3.0  # a process that waits for a disk, or is another user's, may not die at all
 GONE = (OSError, psutil.Error)
 
-_job: Job | None = None
+_job: JobObject | None = None
 
 
 def adopt_orphans() -> None:
@@ -30,7 +30,7 @@ def adopt_orphans() -> None:
     if LINUX:
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, ctypes.c_ulong(1))
     elif WINDOWS:
-        _job = _job or Job()
+        _job = _job or JobObject()
 
 
 def descendants(root: int, skip: Collection[int] = ()) -> list[int]:

@@ -28,7 +28,7 @@ class _Members(ctypes.Structure):
     _fields_ = (("assigned", c_uint32), ("listed", c_uint32), ("pids", c_size_t * MAX_MEMBERS))
 
 
-class Job:
+class JobObject:
     """This process and all that descend from it from now on. Windows kills them when this process ends."""
 
     def __init__(self) -> None:

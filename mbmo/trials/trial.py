@@ -5,12 +5,14 @@ import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from numbers import Rational
+from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from mbmo.errors import is_number
 from mbmo.trials.curve import Curve
+
+_LARGEST = sys.float_info.max
 
 
 class State(StrEnum):
@@ -216,7 +218,7 @@ def plain(value: Any) -> Any:
     """The value in JSON's types, so that it is the same in memory, from a worker and from the journal."""
     if hasattr(value, "tolist") and not isinstance(value, type):
         value = value.tolist()
-    if isinstance(value, Rational) and abs(value) > sys.float_info.max:  # which JSON and float() would refuse
+    if isinstance(value, int | Fraction) and not -_LARGEST <= value <= _LARGEST:  # float() would refuse it
         return math.inf if value > 0 else -math.inf
     if value is None or type(value) in (bool, int, float, str):
         return value

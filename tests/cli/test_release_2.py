@@ -5,7 +5,10 @@ path was made relative, and the pages were left out for their size.
 """
 
 import json
+import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import joblib
@@ -84,3 +87,13 @@ def test_a_folder_whose_split_parted_patients_is_set_aside():
     assert len(mbmo.load("visits/first-split").trials) == 4
     command("fit visits/first-split")
     assert_predicts_as_then("visits/first-split/model.joblib", "visits")
+
+
+def test_a_folder_of_mbmo_run_is_carried_on(monkeypatch):
+    monkeypatch.chdir("script")
+    command = "-m mbmo run study.toml --budget 4 --workers 1 --out run -- python train.py {size}"
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    subprocess.run([sys.executable, *command.split()], env=os.environ | {"PATH": path}, check=True)
+    trials = mbmo.load("run").trials
+    assert [trial.params["size"] for trial in trials[:3]] == [9, 7, 4]
+    assert [trial.state for trial in trials] == ["ok"] * 4

@@ -1,5 +1,6 @@
 """A journal of each format version, which every release must open whole. Never regenerate one."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -37,3 +38,31 @@ def test_version_1_resumes(tmp_path):
     assert study.trials[0].params == {"kernel": "poly", "C": 1, "degree": 3, "layers": (8, 8)}
     assert [trial.number for trial in study.front] == [4, 0]
     assert [trial.params["C"] for trial in study.ask(2)] == [7, 5]  # the queued one, and then the lost one
+
+
+@pytest.fixture
+def release_2(tmp_path, monkeypatch):
+    """A journal that 0.2.0 wrote, and its own view of it. Only a traceback's paths were made relative."""
+    shutil.copytree(Path(__file__).with_name("release-2"), tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+
+
+def test_release_2s_curves_give_the_trials_and_the_front_that_it_saw(release_2):
+    study, then = mbmo.load("curves.jsonl"), json.loads(Path("curves.json").read_text())
+    now = [[t.state, t.step, t.values, t.baseline, t.stopped, list(t.curve["error"])] for t in study.trials]
+    assert now == then["trials"]
+    assert [[entry.number, entry.step] for entry in study.front] == then["front"]
+
+
+def test_release_2s_curves_are_carried_on(release_2):
+    def train(params, trial):
+        trial.report(8, {"error": params["rate"]}, seconds=8)
+
+    space = {"rate": mbmo.Real(0.01, 1, log=True, default=0.1), "layers": [(8,), (8, 8)], "norm": [min, max]}
+    objectives = {"error": "min", "seconds": mbmo.Objective(log=True, cost=True)}
+    options = {"max_steps": 8, "storage": "curves.jsonl", "workers": mbmo.InDriver()}
+    before = mbmo.load("curves.jsonl").trials
+    trials = mbmo.tune(train, space, objectives, budget=14, **options).trials
+    assert [trial.values for trial in trials[:12]] == [trial.values for trial in before]
+    assert trials[0].params == {"rate": 0.1, "layers": (8,), "norm": min}
+    assert [trial.state for trial in trials[12:]] == ["ok", "ok"]

@@ -1,4 +1,4 @@
-"""Up to 1,000 slots on a virtual clock, which the real proposals advance by their CPU time.
+"""Hundreds of slots on a virtual clock, which the real proposals advance by their CPU time.
 
 python -m experiments.workers.simulate
 
@@ -20,7 +20,7 @@ from mbmo.tuning.loop import MAX_AT_ONCE
 
 STORE = RunStore(Path(__file__).parent / "results/simulate.jsonl")
 DISPATCH = 0.005  # the driver's seconds for the journal and for dask, per trial
-CASES = [(16, 5, 150), (64, 5, 250), (512, 10, 1200), (1000, 5, 400), (1000, 60, 900), (1000, 600, 200)]
+CASES = [(512, 10, 1200)]  # slots, mean seconds of a trial, and proposals
 
 
 def speed_up(slots, mean_seconds, proposals):

@@ -147,7 +147,7 @@ class Results:
 
     @property
     def evaluations(self) -> int:
-        """How much of the budget has been used: the trials that succeeded, failed or timed out, and repeats."""
+        """How much of the budget has been used: the repeats, and the trials that are neither running nor lost."""
         return self._ledger.evaluations
 
     @property
@@ -250,15 +250,16 @@ class Results:
         ----------
         reference : dict or list, default=None
             The reference point in the objectives' units, by name or in their order. The default is each
-            objective's `limit`, or else a little beyond its worst value, ignoring extreme values. To compare
-            studies, give them the same reference.
+            objective's `limit`, or else a tenth of the range beyond its worst value, ignoring extreme values. To
+            compare studies, give them the same reference.
         until : float, default=inf
             Leave out the results that came later than this many seconds into the study.
 
         Returns
         -------
         float
-            The hypervolume. For a large front in four or more objectives, it is estimated by sampling.
+            The hypervolume. For a large front in four or more objectives, it is estimated by sampling, with a
+            standard error of at most 0.8%. That starts at 2,500 points in five objectives, and at 33 in ten.
         """
         growth = self.growth(reference)
         return float(growth.volumes(growth.ended_by(until))[0])
@@ -288,7 +289,8 @@ class Results:
         """Estimate how much each parameter matters for each objective, from a Gaussian process of all trials.
 
         Starting from the best trial, each parameter alone is moved over the range in which it was tried. Its
-        importance is its share of the variance that these changes cause.
+        importance is its share of the variance that these changes cause, in the logarithm with `log=True`. Failed
+        and diverged trials are left out, and the step stays as in that trial.
 
         Parameters
         ----------

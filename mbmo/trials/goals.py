@@ -26,7 +26,7 @@ class Objective:
         Whether lower or higher values are better.
     log : bool, default=False
         Whether ratios matter instead of differences. The models and the hypervolume then use log₁₀ of the value,
-        and a negative value fails the trial.
+        and a negative value fails the trial. Zero counts as half the smallest positive value, and at most 0.5.
     cost : bool, default=False
         Whether this is the trial's time in seconds. The search then takes a timeout as a lower bound for it, and
         uses it to plan a time budget. At most one objective can be the cost, and it must be minimised.

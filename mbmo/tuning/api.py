@@ -65,8 +65,8 @@ def tune(
     objective : callable
         `objective(params)` gets a dict with a value for each active parameter. It returns a dict with a number
         for each objective and constraint, or just the number if there is only one. Other keys are kept in
-        `trial.extras`. If it has a second parameter without a default, or `trial=None`, it also gets a
-        `LiveTrial`, to report its steps and to be stopped early.
+        `trial.extras`, as JSON values. If it has a second parameter without a default, or `trial=None`, it also
+        gets a `LiveTrial`, to report its steps and to be stopped early.
     space : dict
         The parameters by name, each a `Real`, `Integer`, `Ordinal` or `Categorical`. A list stands for its
         choices, a `range` for an `Integer`, and a single value for a constant.
@@ -88,13 +88,14 @@ def tune(
         The seconds of wall time after which a trial is stopped, or a function of the study that returns them.
         They include its runs before a pause.
     trial_memory : float, default=None
-        The bytes of resident memory that a trial and its child processes may use. A trial that uses more fails.
+        The bytes of resident memory that a trial and its child processes may use, with the loaded data.
+        It is checked about every 50 ms, and a trial that uses more fails.
     batch_size : int, default=None
         Propose this many trials at a time, and wait for all of them. By default, a worker gets a new trial as
         soon as it is free.
     remeasure : bool, default=False
         Whether to spend the end of the budget, up to 15%, on repeating the trials of the Pareto front. Their
-        values become the means of all measurements.
+        values become the means of all measurements, geometric ones with `log=True`. A repeat uses one evaluation.
     callbacks : list of callable, default=()
         Each is called as `callback(study, trial)` once for a trial: when it has ended or, if it is left paused,
         when the run does. It can end the run with `study.stop()`, as `StopWhenStalled` does.
@@ -110,7 +111,9 @@ def tune(
         Bounds `(low, high)` on returned values that are not objectives, as in `{"memory": (None, 2e9)}`. Trials
         outside the bounds are left off the front, and the search avoids them.
     storage : str or path, default=None
-        The journal, a file to which every result is written. If it exists, its study is resumed.
+        The journal, a file to which every result is written. If it exists, its study is resumed. A journal
+        of another study is refused, or moved to `no-results-1` if it has no result. Trials' folders that the
+        journal does not know are moved aside too, so that a new trial finds no old checkpoint.
     seed : int, default=None
         Seeds the search. By default it is random, or that of the resumed journal. Equal results lead to equal
         trials if there is no `time_budget`, and either one worker or a `batch_size`.
@@ -137,13 +140,18 @@ def tune(
         left out takes its default, or else the middle of its range or its first choice.
     allowed : callable, default=None
         `allowed(params)` returns whether a configuration may be evaluated. It is called thousands of times for
-        each proposal, so it should be fast.
+        each proposal, so it should be fast. It is an error if it forbids the defaults, an entry of `initial`, or
+        200,000 random configurations in a row. A queued or lost trial that it now forbids is dropped.
     warm_start : str, path, Results or list, default=None
         Earlier studies for the models to learn from: journals, results folders or studies. Their trials use no
-        budget, and are never on the new front.
+        budget, and are never on the new front. Trials with a choice that no longer exists are left out, and so
+        are those more than three widths beyond a narrowed range. Earlier failures count only once a new trial
+        has failed too, since you may have fixed the cause.
     check_noise : bool, default=None
         Whether to repeat a trial to test for noise. By default this is done if the results look noisy. If the
-        repeat differs, the front is chosen by a model's estimates instead of the measured values.
+        repeat differs, the front is chosen by a model's estimates instead of the measured values. The default
+        makes no test if the method has no Gaussian process, or if the objective returns its own standard error
+        as `<name>_se`. There is never one if trials report their steps, or if the budget covers the whole space.
 
     Returns
     -------

@@ -24,11 +24,20 @@ class LocalWorkers:
     count : int, default=None
         The number of processes. It is required unless there are `gpus`, and then defaults to one for each entry.
     threads : int, default=1
-        The number of threads that numerical libraries use in each trial.
+        The number of threads that numerical libraries use in each trial. This covers OpenMP, BLAS, numba, joblib's
+        `n_jobs=-1`, Polars, PyTorch and TensorFlow, but not a thread count that your code sets itself.
     gpus : list of int or list of lists of int, default=None
         The devices to share among the processes, each of which sees only its own: one with `[0, 1]`, and two with
         `[[0, 1], [2, 3]]`. If `CUDA_VISIBLE_DEVICES` or ROCm's `HIP_VISIBLE_DEVICES` is set, the numbers are
-        positions in that list.
+        positions in that list. If your code sets these variables on import, mbmo sets them back, or ends the run
+        if the code has already used a GPU by then.
+
+    Notes
+    -----
+    A trial gets the program's `sys.argv`, `sys.path`, interpreter flags, working directory, environment, umask,
+    warning filters and signal handlers (except for SIGINT and SIGTERM), and its settings of NumPy's errors,
+    scikit-learn and PyTorch's default type. Its standard input is empty. It can use `multiprocessing` with any
+    start method, and your script is never run again.
     """
 
     count: int | None = None

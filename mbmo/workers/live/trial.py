@@ -105,10 +105,12 @@ class LiveTrial:
         ----------
         step : int
             The epoch, the number of trees or the like: a whole number, such as 3 or 3.0. It must not be
-            negative, or below the last step reported.
+            negative, or below the last step reported. If you report a step twice, the newer values count. A
+            resumed trial may start from an older checkpoint, and then replaces the steps since.
         values : dict or float
             The objectives and constraints that are known at this step, and any other keys to keep. A `cost=True`
             objective that is left out is `seconds`. If only one number is needed, it may be given without a dict.
+            `None` or NaN stands for a value that is not known, as between two validations.
         seconds : float, default=None
             The training time since the very first step, so including `resume_seconds`. By default it counts the
             time in `timed` blocks if there have been any. Otherwise it counts the objective's wall time, without
@@ -139,6 +141,10 @@ class LiveTrial:
 
     def should_stop(self) -> bool:
         """Ask whether to end the training now. Call it after each report, or at any other time.
+
+        In all, it waits for the driver's decisions for at most 50 ms plus a tenth of the training time, so a trial
+        with very quick steps may stop a few steps late. To always wait, set `train.waits_for_verdicts = True` on
+        your objective.
 
         Returns
         -------

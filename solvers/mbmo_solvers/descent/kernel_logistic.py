@@ -41,7 +41,8 @@ class KernelLogisticRegression(DescentClassifier):
     alpha : float, default=1e-6
         The strength of the penalty.
     penalty : {"rkhs", "l2"}, default="rkhs"
-        The squared norm of the scores in the kernel's space, or that of their coefficients.
+        The squared norm of the scores in the kernel's space, or that of their coefficients. The first
+        converges much faster, but needs a set-up whose time is cubic in the landmarks.
     n_landmarks : int or None, default=300
         The number of random rows that carry coefficients (Nyström's method). With `None`, or with no more
         rows than this, the kernel is exact.

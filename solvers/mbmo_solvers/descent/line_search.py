@@ -40,12 +40,13 @@ class LineSearch(BaseEstimator):
     growth : float, default=2.0
         The factor between one trial step and the next. It must be above 1.
     armijo : float, default=1e-4
-        The Armijo constant θ. A step μ is accepted if it lowers the loss by at least μθ‖d‖².
+        The Armijo constant θ. A step μ is accepted if it lowers the loss by at least μθ‖d‖². A large θ
+        switches the search off.
     max_step : float, default=3.0
         The largest step. A step of 1 is the optimiser's own result.
     interval : int, default=2
         The number of epochs between searches. At a high learning rate prefer an even number, over
-        which the optimiser's zigzag cancels.
+        which the optimiser's zigzag cancels. With momentum or Adam, try 10 to 20.
     moments : {"keep", "reset", "extrapolate"}, default="keep"
         What a jump does to the moments of momentum and Adam: leave them as they are, start them anew,
         or move the first moment by the same step as the weights.

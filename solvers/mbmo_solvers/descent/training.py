@@ -134,6 +134,16 @@ def minimize(
     ------
     DivergenceError
         If the loss grows instead of falling.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mbmo_solvers import GradientDescent, LineSearch, minimize
+    >>> def squares(weights):
+    ...     return np.sum((weights - 3) ** 2), 2 * (weights - 3)
+    >>> run = minimize(squares, np.zeros(2), GradientDescent(0.05), max_epochs=50, line_search=LineSearch())
+    >>> run.weights.round(2).tolist()
+    [3.0, 3.0]
     """
     check_parameters(locals(), _RULES)
     weights = np.asarray(start)

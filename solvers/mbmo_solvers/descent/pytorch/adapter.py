@@ -49,6 +49,20 @@ class TorchLineSearch:
         The number of calls of `step`.
     steps : list of float
         The step of each search so far, which is 1 where it did not jump.
+
+    Notes
+    -----
+    - The search knows nothing of the optimiser's `weight_decay`, so add that penalty to `loss` if it matters.
+    - Dropout stays on in `loss`, with the same masks each time. To keep a part in eval mode, such as frozen batch
+      norm, call its `eval()` inside `loss`. A random generator of your own is not reset, nor are a loader's
+      persistent workers.
+    - After a jump, batch norm's running statistics are those that `loss` measured at the new weights.
+    - `moments="reset"` clears the optimiser's state, including Adam's step count. `"extrapolate"` moves
+      `momentum_buffer` or `exp_avg` by the same step as the weights.
+    - All parameter groups jump by the same step, and no learning rate changes. If you freeze, unfreeze or add
+      parameters, the search starts anew.
+    - It works under `torch.autocast`, holds a few copies of the weights in main memory, and does not support
+      sharded parameters.
     """
 
     def __init__(

@@ -10,7 +10,7 @@ from mbmo.arrays import Array, Mask
 from mbmo.errors import InputError, require, require_methods
 from mbmo.infill import EI, LCB, BulkSearch, Criterion, Front, InfillOptimizer, Mean, Predictions, Score
 from mbmo.methods.history import History
-from mbmo.methods.modelling import Modeller, Models
+from mbmo.methods.modelling import Modeller, ObjectiveModels
 from mbmo.pareto import nondominated
 from mbmo.surrogates import GaussianProcess, Surrogate, check_surrogate
 
@@ -190,10 +190,10 @@ def judged(criterion: Criterion, predictions: Predictions, front: Front) -> Arra
     return scores
 
 
-def medians(models: Models, points: Array) -> Array:
+def medians(models: ObjectiveModels, points: Array) -> Array:
     """The predicted values (k, m) that stand in for the results of pending points (k, d)."""
     return bounds(Mean(), models, points)
 
 
-def bounds(bound: LCB, models: Models, points: Array) -> Array:
+def bounds(bound: LCB, models: ObjectiveModels, points: Array) -> Array:
     return bound.bounds(models.predict(points)) if len(points) else np.empty((0, len(models.members)))

@@ -12,7 +12,7 @@ import numpy as np
 from mbmo.arrays import Array
 from mbmo.infill import Front
 from mbmo.methods.batch import Batch, medians
-from mbmo.methods.modelling import Models
+from mbmo.methods.modelling import ObjectiveModels
 
 BLOCK_SIZE = 20
 MAX_INFLATION = 4.0  # of the standard deviations in a later block
@@ -20,11 +20,9 @@ MAX_INFLATION = 4.0  # of the standard deviations in a later block
 
 @dataclass(frozen=True)
 class Block:
-    models: Models
+    models: ObjectiveModels
     front: Front
-    pending: (
-        Array  # (r, d): the running trials in this block, which neither the models nor the front have seen
-    )
+    pending: Array  # (r, d): its running trials, which neither the models nor the front have seen
     end: int  # the size of the batch once this block is full
 
 

@@ -11,9 +11,7 @@ NEAR = 0.05  # the margin of a reference point beyond the front, as a share of i
 FAR = 0.15  # and of one beyond all trials
 TINY = 0.05  # of an objective's range: a front within this is searched on the models' own scales
 EXPLORING = 0.85  # the share of the budget after which every point refines the known front
-ACCURATE = (
-    0.02  # the prediction error, as a share of the front's range, below which the models count as accurate
-)
+ACCURATE = 0.02  # of the front's range: models with smaller errors count as accurate
 
 
 @dataclass(frozen=True)

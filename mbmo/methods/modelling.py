@@ -24,7 +24,7 @@ Condition = tuple[Model, float]  # a model, and the bound that it should stay be
 
 
 @dataclass(frozen=True)
-class Models:
+class ObjectiveModels:
     """One model per objective."""
 
     space: Space
@@ -36,11 +36,11 @@ class Models:
         features = self.space.features(points)
         return [model.predict(features).widened(self.inflation) for model in self.members]
 
-    def believing(self, points: Array) -> "Models":
+    def believing(self, points: Array) -> "ObjectiveModels":
         features = self.space.features(points[-self.max_believed :])
         return replace(self, members=[model.believing(features) for model in self.members])
 
-    def widened(self, inflation: float) -> "Models":
+    def widened(self, inflation: float) -> "ObjectiveModels":
         return replace(self, inflation=inflation)
 
 
@@ -55,7 +55,7 @@ class Modeller:
         self._by_objective: dict[int, Model] = {}
 
     @cached_property
-    def objectives(self) -> Models:
+    def objectives(self) -> ObjectiveModels:
         return self._beyond_failures([self._objective(j) for j in range(self._history.objectives)])
 
     def expected_front(self) -> Array:
@@ -93,15 +93,15 @@ class Modeller:
         errors = Mean().bounds([model.predict(X[-RECENT:]) for model in earlier]) - values[-RECENT:]
         return bool((abs(errors) < tolerances).all(axis=1).mean() > 0.5)
 
-    def without(self, rows: Mask) -> Models:
+    def without(self, rows: Mask) -> ObjectiveModels:
         """The objectives' models as they would be without these rows (n,) of the history."""
         kept = self._rows[~rows[self._rows]]
         X, values = self._history.space.features(self._history.points[kept]), self._history.values[kept]
-        return Models(
+        return ObjectiveModels(
             self._history.space, [self._objective(j).refitted(X, y) for j, y in enumerate(values.T)]
         )
 
-    def scalarised(self, values: Array, at_least: Array) -> Models:
+    def scalarised(self, values: Array, at_least: Array) -> ObjectiveModels:
         """A model of values (n,) at the ok trials, which are at least so much (t,) at the timeouts."""
         history = self._history
         noise = 0 if history.noise is None else history.noise.mean()
@@ -189,9 +189,9 @@ class Modeller:
         X, y = np.vstack([model.X, features]), np.r_[model.y, model.impute(features, at_least[bounded])]
         return self._fitter.fit(replace(target, name=f"{target.name} with timeouts"), self._surrogate, X, y)
 
-    def _beyond_failures(self, members: list[Model]) -> Models:
+    def _beyond_failures(self, members: list[Model]) -> ObjectiveModels:
         """Remove the variance at failed points, which never get a result and would keep attracting the search."""
-        models = Models(self._history.space, members).believing(self._history.failed)
+        models = ObjectiveModels(self._history.space, members).believing(self._history.failed)
         return replace(models, max_believed=self._affordable(MAX_BELIEVED))
 
     def _informative_rows(self) -> Indices:

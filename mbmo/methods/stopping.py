@@ -10,7 +10,7 @@ from mbmo.methods import METHODS
 from mbmo.methods.batch import Batch, bounds
 from mbmo.methods.ehvi import EHVI, FAR
 from mbmo.methods.history import History
-from mbmo.methods.modelling import Models
+from mbmo.methods.modelling import ObjectiveModels
 
 GRID = 12  # steps that are looked at, of those done and of those to come
 INFLATION = 1.5  # of the standard deviations, so that a slow starter is not written off too soon
@@ -47,7 +47,7 @@ def is_worth_continuing(history: History, point: Array, planned: float, rng: np.
     return bool(ahead[later].max(initial=0) > promised[intended].max())
 
 
-def _gains(models: Models, front: Front, points: Array) -> Array:
+def _gains(models: ObjectiveModels, front: Front, points: Array) -> Array:
     criterion: Criterion = EI() if len(models.members) == 1 else ExpectedHypervolumeImprovement()
     predictions = [prediction.widened(INFLATION) for prediction in models.predict(points)]
     return np.maximum(criterion.score(predictions, front), 0)

@@ -7,7 +7,7 @@ import numpy as np
 from mbmo.arrays import Array
 from mbmo.methods.history import Earlier, History
 from mbmo.surrogates import GaussianProcess
-from mbmo.surrogates.pooling import Pool, Task
+from mbmo.surrogates.pooling import PooledStudy, Pooling
 
 MIN_RESULTS = 4  # of either study, to compare the two by
 MIN_CORRELATION = 0.6  # of an earlier study's predictions with today's results
@@ -18,7 +18,7 @@ DRIFT = 0.15  # the error that even a sure prediction is expected to have, as a 
 
 def pooled(
     history: History, name: str, columns: Sequence[Array], X: Array, y: Array
-) -> tuple[Hashable, Pool | None]:
+) -> tuple[Hashable, Pooling | None]:
     """The earlier studies that best predict y (n,) at the features X, if any do, and a key for that choice.
 
     `columns` has each study's values of the same quantity, with NaN where it has none.
@@ -38,17 +38,19 @@ def pooled(
         study, column, (_, offset, slope) = history.earlier[number], columns[number], fits[number]
         rows = np.flatnonzero(np.isfinite(column))[: MAX_POOLED_ROWS // len(trusted)]
         tasks.append(
-            Task(study.features[rows], study.others[rows], study.assumed, offset + slope * column[rows])
+            PooledStudy(
+                study.features[rows], study.others[rows], study.assumed, offset + slope * column[rows]
+            )
         )
-    return tuple(history.earlier[number] for number in trusted), Pool(tasks) if tasks else None
+    return tuple(history.earlier[number] for number in trusted), Pooling(tasks) if tasks else None
 
 
 def _predicted(history: History, name: str, study: Earlier, column: Array, X: Array) -> tuple[Array, Array]:
     """The medians and standard deviations at X of a model of the earlier study alone, which is fitted once."""
     if (name, study) not in history.memory:
         rows = np.flatnonzero(np.isfinite(column))[:MAX_POOLED_ROWS]
-        task = Task(study.features[rows], study.others[rows], study.assumed, column[rows])
-        pool = Pool([task])
+        task = PooledStudy(study.features[rows], study.others[rows], study.assumed, column[rows])
+        pool = Pooling([task])
         inputs, values = pool.data(X[:0], np.empty(0))
         varied = np.ptp(inputs, axis=0) > 0  # it can say nothing of the others
         model = GaussianProcess().fit(inputs[:, varied], values) if varied.any() else None

@@ -4,7 +4,7 @@ import numpy as np
 
 from mbmo.arrays import Array
 from mbmo.methods.history import CostModel
-from mbmo.search.fidelity import Observation
+from mbmo.search.fidelity import ObservedResult
 from mbmo.trials import State, Trial, Trials
 
 PROPOSAL_SECONDS = 0.05  # about what the tuner itself spends on a trial
@@ -58,15 +58,14 @@ class Timing:
             self.limits[cost] = min(ceiling, self.limits.get(cost, ceiling))
 
     def model(
-        self, observations: list[Observation], low: Array, span: Array, budget: float
+        self, observations: list[ObservedResult], low: Array, span: Array, budget: float
     ) -> CostModel | None:
         """From the cost objective, whose values were scaled by `low` and `span`, or else from reports."""
         goals, overhead, share = self._goals, overhead_of(self._ok), self._wall_share
         if is_stepped := any(observation.step is not None for observation in observations):
             overhead = max(overhead, min_seconds(budget, len({o.number for o in observations})))
-        if goals.cost and (
-            self._partial_results or not is_stepped
-        ):  # or else it need not grow with the steps
+        # A cost whose steps are no results need not grow with them.
+        if goals.cost and (self._partial_results or not is_stepped):
             j, log = list(goals.objectives).index(goals.cost), goals.objectives[goals.cost].log
 
             def seconds(scaled: Array) -> Array:

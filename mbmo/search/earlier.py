@@ -9,7 +9,7 @@ from mbmo.errors import is_number
 from mbmo.methods.history import Earlier
 from mbmo.pareto import ranks
 from mbmo.search.divergence import excesses, robustly_scaled
-from mbmo.search.fidelity import Fidelities, Observation, Steps
+from mbmo.search.fidelity import Fidelities, ObservedResult, Steps
 from mbmo.search.matching import Match
 from mbmo.space import Space
 from mbmo.trials import Goals, State, Trials
@@ -22,7 +22,7 @@ class Source:
         self._space, fidelities = space, Fidelities(view, None)
         self._steps = fidelities.steps()
         results = [o for o in fidelities.observations(self._steps) if o.is_modelled]
-        failures = [Observation(t.number, {}) for t in view.failures if t.state == State.FAILED]
+        failures = [ObservedResult(t.number, {}) for t in view.failures if t.state == State.FAILED]
         self._observations = [o for o in results + failures if o.number not in view.outside]
         configurations = [view.configurations[o.number] for o in self._observations]
         self._match = Match.of(configurations, view.space, space)
@@ -79,7 +79,7 @@ class Source:
         )
 
 
-def _numbers(view: Trials, observation: Observation, names: list[str]) -> dict[str, Any]:
+def _numbers(view: Trials, observation: ObservedResult, names: list[str]) -> dict[str, Any]:
     """What is an objective or a constraint today may have been an extra then."""
     trial = view.trials[observation.number]
     known = (trial.extras if observation.step in (None, trial.step) else {}) | observation.values

@@ -23,7 +23,7 @@ STALE = 1.01  # the growth of a running curve after which it is summed up again
 
 
 @dataclass(frozen=True)
-class Observation:
+class ObservedResult:
     """A result, as the models learn from it."""
 
     number: int
@@ -82,12 +82,10 @@ class Fidelities:
     def __init__(self, view: Trials, max_steps: int | None) -> None:
         self._view, self.max_steps = view, max_steps
         self._steps: Steps | None = None
-        self._predictors: dict[
-            str, tuple[int, GaussianProcess]
-        ] = {}  # by objective, with the number of results
-        self._summaries: dict[
-            int, tuple[int, State, list[Observation]]
-        ] = {}  # with the revision and state then
+        # By objective: the number of results that its model was fitted to, and that model.
+        self._predictors: dict[str, tuple[int, GaussianProcess]] = {}
+        # By trial: its curve's revision and its state when it was summed up, and that summary.
+        self._summaries: dict[int, tuple[int, State, list[ObservedResult]]] = {}
 
     def steps(self) -> Steps | None:
         """None while there is only one step. Without `max_steps`, the longest curve is a whole one."""
@@ -101,7 +99,7 @@ class Fidelities:
             self._summaries.clear()
         return self._steps if last > first else None
 
-    def observations(self, steps: Steps | None) -> list[Observation]:
+    def observations(self, steps: Steps | None) -> list[ObservedResult]:
         """In the trials' order. However long a curve is, it gives a few."""
         view = self._view
         if not steps:
@@ -146,11 +144,11 @@ class Fidelities:
         values = [t.curve.columns[name][-1] for t in known if t.curve]
         return float(np.clip(model.distribution(features[:1]).quantile(0)[0], min(values), max(values)))
 
-    def _whole(self, trial: Trial) -> Observation:
+    def _whole(self, trial: Trial) -> ObservedResult:
         constrained = {name: trial.extras[name] for name in self._view.goals.constraints}
-        return Observation(trial.number, trial.values | constrained, seconds=trial.duration)
+        return ObservedResult(trial.number, trial.values | constrained, seconds=trial.duration)
 
-    def _summary(self, trial: Trial, curve: Curve, steps: Steps) -> list[Observation]:
+    def _summary(self, trial: Trial, curve: Curve, steps: Steps) -> list[ObservedResult]:
         """A curve at its end, at the step that it was proposed for, and at the `LEVELS`."""
         revision, state, summary = self._summaries.get(trial.number, (0, None, []))
         is_fresh = curve.revision < (STALE * revision if state == State.RUNNING else revision + 1)
@@ -165,7 +163,7 @@ class Fidelities:
             spaced = levels[units[levels] < units[-1] - MIN_SPACING]
             rows = rows[np.unique([*spaced, min(planned, len(units) - 1), len(units) - 1])]
         summary = [
-            Observation(
+            ObservedResult(
                 trial.number,
                 dict(zip(goals.names, values, strict=True)),
                 curve.steps[row],
@@ -183,7 +181,7 @@ class Fidelities:
         self._summaries[trial.number] = curve.revision, trial.state, summary
         return summary
 
-    def _calibrated(self, summary: list[Observation], trial: Trial) -> list[Observation]:
+    def _calibrated(self, summary: list[ObservedResult], trial: Trial) -> list[ObservedResult]:
         measurements = self._view.measurements
         if not measurements.speed_factors:
             return summary

@@ -18,9 +18,8 @@ MAX_FIELD = 500  # trials, the newest
 class Fields:
     def __init__(self, view: Trials, histories: HistoryBuilder) -> None:
         self._view, self._histories, self.rungs = view, histories, Rungs(view.space)
-        self._losses: dict[
-            int, tuple[object, Array]
-        ] = {}  # by trial: what they were made from, and those at the rungs
+        # By trial: the state of its curve when its losses were computed, and those losses at the rungs.
+        self._losses: dict[int, tuple[object, Array]] = {}
 
     def fill_a_front(self, horizon: Horizon) -> bool:
         """Whether cheap results are wanted for their own sake, as the quick end of a front with a cost."""

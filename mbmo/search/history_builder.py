@@ -13,7 +13,7 @@ from mbmo.methods.history import History
 from mbmo.search import costs, divergence, noise
 from mbmo.search.divergence import LARGEST, compressed, diverged, rounded
 from mbmo.search.earlier import Source
-from mbmo.search.fidelity import Fidelities, Observation
+from mbmo.search.fidelity import Fidelities, ObservedResult
 from mbmo.search.horizon import Horizon
 from mbmo.trials import Goals, State, Trial, Trials
 
@@ -155,7 +155,7 @@ def _without_extremes(
     return usable, rows
 
 
-def _diverged_trials(observations: list[Observation], usable: Mask) -> list[int]:
+def _diverged_trials(observations: list[ObservedResult], usable: Mask) -> list[int]:
     """Those with nothing but extreme values, even at a step where others have ordinary ones."""
     ordinary = list(compress(observations, usable))
     first = min(math.inf if o.step is None else o.step for o in ordinary)

@@ -125,10 +125,8 @@ class Promotion:
                 else:
                     params, until = view.configurations[trial.number], SECOND_RUN * int(steps[max(rung, 0)])
                     again = Proposal(params, until=until, extends=trial.number, is_broad=is_broad)
-                    yield (
-                        2 * margins[row],
-                        again,
-                    )  # it pays for its first steps twice, so it needs more of a lead
+                    # It pays for its first steps twice, so it needs more of a lead.
+                    yield 2 * margins[row], again
 
     def _higher(self, horizon: Horizon) -> Iterator[Candidate]:
         """The configurations below the top of the fidelity parameters, each on its next rung."""

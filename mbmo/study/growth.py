@@ -10,7 +10,7 @@ from mbmo.pareto.volumes import hypervolumes, improvements
 from mbmo.trials import Ledger, Trial
 
 
-class Growth:
+class HypervolumeGrowth:
     """The trials that may be on the front, in the order in which they ended."""
 
     def __init__(self, ledger: Ledger, reference: Mapping[str, float] | None = None) -> None:

@@ -13,7 +13,7 @@ from mbmo.errors import InputError, is_number, listing, require
 from mbmo.space import Space
 from mbmo.study.effects import Effects
 from mbmo.study.estimates import Estimates
-from mbmo.study.growth import Growth
+from mbmo.study.growth import HypervolumeGrowth
 from mbmo.study.notebook import TrialList, study_as_html
 from mbmo.study.picking import Rule, estimate_of, front_of
 from mbmo.trials import Goals, Ledger, State, Trial
@@ -328,8 +328,8 @@ class Results:
         """A copy of a trial with the values that it has reported at this step."""
         return self._ledger.at_step(trial, step)
 
-    def growth(self, reference: Reference = None) -> Growth:
-        return Growth(self._ledger, self._read_reference(reference))
+    def growth(self, reference: Reference = None) -> HypervolumeGrowth:
+        return HypervolumeGrowth(self._ledger, self._read_reference(reference))
 
     def to_frame(self, trials: Sequence[Trial] | None = None) -> "pd.DataFrame":
         """Make a table with a row for each trial.

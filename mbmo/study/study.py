@@ -41,8 +41,8 @@ class Study(Records):
         As for `tune`.
     strategy : Strategy, default=None
         For mbmo's own interfaces, such as the search of `mbmo tune`. It takes the place of `method`,
-        `initial_size`, `warm_start` and `check_noise`.
-        The parameters' defaults are then no trial.
+        `initial_size`, `warm_start` and `check_noise`. The parameters' defaults are then evaluated only if
+        there is an `initial` too.
 
     Attributes
     ----------

@@ -11,7 +11,7 @@ from scipy.special import log_ndtr, ndtri_exp
 from mbmo.arrays import Array
 from mbmo.errors import require, require_methods
 from mbmo.surrogates.distributions import Distribution, Normal
-from mbmo.surrogates.pooling import Pool
+from mbmo.surrogates.pooling import Pooling
 
 
 class Surrogate(Protocol):
@@ -79,14 +79,14 @@ class Model:
         The features that it was fitted to.
     y : ndarray of shape (n,)
         The values that it was fitted to.
-    pool : Pool, optional
+    pool : Pooling, optional
         Rows of earlier studies that it was fitted to as well.
     """
 
     surrogate: Surrogate
     X: Array
     y: Array
-    pool: Pool | None = None
+    pool: Pooling | None = None
 
     def predict(self, X: Array) -> Distribution:
         """The predictive distribution at the features X (k, f)."""

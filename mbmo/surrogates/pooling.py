@@ -16,15 +16,15 @@ TASK_DISTANCE = 0.3  # what the prior on length scales then expects is a close t
 
 
 @dataclass(frozen=True)
-class Task:
+class PooledStudy:
     X: Array  # (n, f): today's features, beyond [0, 1] where its ranges were wider
     others: Array  # (n, e): the features of parameters that only it has
     assumed: Array  # (e,): those that today's points are taken to have
     y: Array  # (n,), on today's scale
 
 
-class Pool:
-    def __init__(self, tasks: Sequence[Task]) -> None:
+class Pooling:
+    def __init__(self, tasks: Sequence[PooledStudy]) -> None:
         shared = np.vstack([task.X for task in tasks])
         self._low = shared.min(axis=0, initial=0)
         self._span = shared.max(axis=0, initial=1) - self._low

@@ -75,7 +75,8 @@ def _ending_with_steps(
     returned = _named(returned, goals) if is_a_result and outcome.state == State.OK else {}
     given = {name: returned.pop(name) for name in goals.names if name in returned}
     is_cut = verdict != Verdict.GO_ON or outcome.state != State.OK
-    is_cut &= curve.steps[-1] < (training.max_steps or math.inf)
+    lacks_its_end = outcome.state != State.OK and not curve.columns.keys() >= set(goals.names)
+    is_cut &= curve.steps[-1] < (training.max_steps or math.inf) or lacks_its_end
     marks = {
         "stopped": is_cut,
         "final": is_cut and verdict == Verdict.STOP,

@@ -178,3 +178,11 @@ def test_a_low_fidelity_is_a_result_only_if_cost_counts(objectives, shares, tmp_
     for share, loss in [(0.1, 0.2), (1, 0.3)]:
         study.add({"share": share}, {"loss": loss, "seconds": share})
     assert [trial.params["share"] for trial in mbmo.load(tmp_path / "run.jsonl").front] == shares
+
+
+def test_a_timeout_after_the_last_step_is_no_mistake_in_the_program():
+    study = mbmo.Study({"x": mbmo.Real(0, 1)}, {"error": "min", "latency": "min"}, max_steps=1)
+    (trial,) = study.ask()
+    study.report(trial, 1, {"error": 0.5})
+    study.record(trial, mbmo.Outcome(mbmo.State.TIMEOUT, time_limit=3))  # while it measured the latency
+    assert (trial.state, trial.values) == ("stopped", {})

@@ -89,6 +89,7 @@ nav:
       - Command line: reference/command-line.md
   - Internals and measurements:
       - benchmarks.md
+      - table-benchmarks.md
       - methods-comparison.md
       - solver-benchmarks.md
       - svm-study.md

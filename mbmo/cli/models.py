@@ -29,6 +29,7 @@ def fit(
         float | None, Option(metavar="COST", help="Take the best that costs at most this: seconds, or bytes.")
     ] = None,
     knee: Annotated[bool, Option("--knee", help="Take the front's knee.")] = False,
+    single: Annotated[bool, Option("--single", help="Leave the ensembles out.")] = False,
     trial: Annotated[int | None, Option(metavar="NUMBER", help="Take this trial.")] = None,
     step: Annotated[int | None, Option(help="With --trial: stop at so many trees or rounds.")] = None,
     proba: Annotated[
@@ -42,9 +43,11 @@ def fit(
     test: Annotated[Path | None, Option(help="Where the test file is, if it has moved.")] = None,
     json: JsonOption = False,
 ) -> None:
-    """Train one configuration as it was measured, by default the most accurate, and save the model."""
+    """Train a model or an ensemble as it was measured, by default the most accurate, and save it."""
     if (trial is not None) + knee + (within is not None) > 1 or (trial is not None and under is not None):
         raise InputError("give only one of --within, --knee and --trial; --under goes with the first two")
+    if single and trial is not None:
+        raise InputError("give only one of --single and --trial")
     require(step is None or trial is not None, "--step", "given with --trial", step)
     for name, value in (("--within", within), ("--under", under)):
         require(value is None or (is_number(value) and value >= 0), name, "a number, at least 0", value)
@@ -54,6 +57,8 @@ def fit(
     from mbmo.scripts.folder import is_of_a_script
     from mbmo.study import load
     from mbmo.tasks import model, training
+    from mbmo.tasks.ensembles.members import single_front, solvers_of
+    from mbmo.tasks.folder import picked
     from mbmo.tasks.importances import column_importances, columns_of
     from mbmo.tasks.learners import LEARNERS
     from mbmo.tasks.origin import Origin
@@ -69,13 +74,18 @@ def fit(
     origin = replace(origin, data=str(data) if data else origin.data, test=str(test) if test else origin.test)
     out = out or folder / "model.joblib"
     protect([folder / JOURNAL, origin.data, origin.test], out)
-    chosen = _picked(results, within, under, knee) if trial is None else _numbered(results, trial, step)
-    solver = chosen.params["solver"]
-    if extra := LEARNERS[solver].extra:
-        require_extras(f"trial {chosen.number}, of the solver {solver},", extra)
+    front = single_front(results.results, results.goals) if single else results.front
+    chosen = (
+        picked(results.goals, front, within, under, knee)
+        if trial is None
+        else _numbered(results, trial, step)
+    )
+    for solver in solvers_of(chosen):
+        if extra := LEARNERS[solver].extra:
+            require_extras(f"trial {chosen.number}, of the solver {solver},", extra)
     if origin.data and not Path(origin.data).exists():
         raise InputError(f"the data file {origin.data} is not there; say where it is with --data")
-    task, _ = stored_task(results, origin, [solver])
+    task, _ = stored_task(results, origin, list(solvers_of(chosen)))
     if importances:
         columns_of(task)  # refuses too many before the training
     rows = training.all_rows(task) if all_rows else training.measured_rows(task, chosen)
@@ -141,14 +151,6 @@ def predict(
         print_json({"predictions": table["prediction"].tolist()})
     elif not out:
         print(as_csv(table).rstrip("\n") if proba else "\n".join(map(str, table["prediction"].tolist())))
-
-
-def _picked(results: "Results", within: float | None, under: float | None, knee: bool) -> "Trial":
-    metric, cost = results.goals.objectives
-    limits = {} if under is None else {cost: under}
-    if within is not None:
-        return results.pick(cost, within={metric: within}, limits=limits)
-    return results.pick(None if knee else metric, limits=limits)
 
 
 def _numbered(results: "Results", number: int, step: int | None) -> "Trial":

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from mbmo.cli.front import print_as_json, print_summary, settings
 from mbmo.cli.printing import print_table
 from mbmo.folder import FRONT
+from mbmo.tasks.ensembles.members import is_ensemble, members_of, single_front, solvers_of
 from mbmo.tasks.folder import extras_of
 from mbmo.tasks.metrics import Metric, Score
 from mbmo.tasks.training import Trained, all_rows, expected_seconds, measured_rows
@@ -53,6 +54,9 @@ def print_task_front(study: "Study", task: "Task", folder: Path | None, as_json:
             "rows",
             "parameters",
         ]
+        (single, *_) = single_front(study.results, study.goals) or front
+        if is_useful and is_ensemble(front[0]) and single not in shown:
+            shown = sorted([*shown, single], key=lambda trial: _loss(trial, metric))
         rows = [["*" if trial is front[0] else "", *_row(trial, task)] for trial in shown]
         print_table(headers, rows, text_columns=["", "solver", "parameters"])
         rest = (
@@ -60,7 +64,8 @@ def print_task_front(study: "Study", task: "Task", folder: Path | None, as_json:
             if folder and len(front) > len(shown)
             else ""
         )
-        print(f"* is the most accurate, which mbmo fit takes.{rest}")
+        alone = f", and --single takes trial {single.number}" if is_ensemble(front[0]) else ""
+        print(f"* is the most accurate, which mbmo fit takes{alone}.{rest}")
         quick, slow = roughly(fits["measured"]), roughly(fits["all_rows"])
         print(
             f"Training it takes {quick}, " + ("also" if quick == slow else f"or {slow}") + " with --all-rows."
@@ -77,7 +82,13 @@ def print_task_front(study: "Study", task: "Task", folder: Path | None, as_json:
 def print_model(trained: Trained) -> None:
     task, trial = trained.task, trained.trial
     metric, cost, test_score = task.metric, task.cost, trained.test_score
-    print(f"trial {trial.number}: {trained.learner!r}")
+    if members := members_of(trial):
+        print(f"trial {trial.number}: an ensemble of {len(members)} models")
+        rows = [[f"{member.weight:.0%}", *_row(member.trial, task)] for member in members]
+        headers = ["weight", "trial", metric.label, cost.unit, "solver", "rows", "parameters"]
+        print_table(headers, [row[:3] + row[4:] for row in rows], text_columns=["solver", "parameters"])
+    else:
+        print(f"trial {trial.number}: {trained.learner!r}")
     score, cost_value = trial.values[metric.name], trial.values[cost.name]
     print(f"measured: validation {metric.label} {score:{metric.spec}}, {cost_value:{cost.spec}} {cost.unit}")
     tested = (
@@ -179,6 +190,7 @@ def _row(trial: Trial, task: "Task") -> list[str]:
     solver, share = params.pop("solver"), params.pop("share", 1)
     noise, test = trial.standard_error(metric.name) or 0, extras_of(trial, metric.name).get(metric.test_name)
     cost_value, cost_error = trial.values[cost.name], trial.standard_error(cost.name)
+    described = settings(params if trial.step is None else {"step": trial.step} | params)
     return [
         str(trial.number),
         f"{trial.values[metric.name]:{metric.spec}} ±{_rounded(noise, 2, metric)}".rstrip("%"),
@@ -186,5 +198,7 @@ def _row(trial: Trial, task: "Task") -> list[str]:
         f"{cost_value:{cost.spec}} " + (f"±{cost_error / cost_value:.0%}" if cost_error else "").ljust(4),
         solver,
         f"{share:.1%}",
-        settings(params if trial.step is None else {"step": trial.step} | params),
+        ", ".join(f"{n} {name}" for name, n in solvers_of(trial).items())
+        if is_ensemble(trial)
+        else described,
     ]

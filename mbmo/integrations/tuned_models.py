@@ -4,6 +4,7 @@ import time
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,17 +16,15 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from mbmo.errors import is_number, require, require_count
-from mbmo.study import Results
 from mbmo.tasks.compiling import compile_once
 from mbmo.tasks.costs import named_cost
 from mbmo.tasks.data import memory_dataset
 from mbmo.tasks.deadline import Deadline
-from mbmo.tasks.folder import front_table
+from mbmo.tasks.folder import front_table, picked
 from mbmo.tasks.resuming import Request, open_study
 from mbmo.tasks.scorers import as_metric
 from mbmo.tasks.search import run_task, task_of
 from mbmo.tasks.training import train
-from mbmo.trials import Trial
 from mbmo.tuning import INTERRUPTED, Plan
 
 DEFAULT_SECONDS = 60
@@ -45,6 +44,7 @@ class TunedModel(BaseEstimator):
         cost: str = "train-time",
         solvers: Sequence[str] | str | None = None,
         within: float | None = None,
+        single: bool = False,
         categories: Sequence[str | int] = (),
         workers: Any = None,
         progress: bool = False,
@@ -56,6 +56,7 @@ class TunedModel(BaseEstimator):
         self.cost = cost
         self.solvers = solvers
         self.within = within
+        self.single = single
         self.categories = categories
         self.workers = workers
         self.progress = progress
@@ -71,6 +72,7 @@ class TunedModel(BaseEstimator):
         require_count("random_state", seed, minimum=0)
         legal = self.within is None or (is_number(self.within) and self.within >= 0)
         require(legal, "within", "a number, at least 0", self.within)
+        require(self.single in (True, False), "single", "True or False", self.single)
         is_unlimited = self.budget is None and self.time_budget is None
         plan = Plan(self.budget, DEFAULT_SECONDS if is_unlimited else self.time_budget)
         solvers = self.solvers.split(",") if isinstance(self.solvers, str) else self.solvers
@@ -95,7 +97,8 @@ class TunedModel(BaseEstimator):
         task, spent = task_of(study), time.monotonic() - began
         compile_once(task)  # which happens once per installation, and counts towards no budget
         # On more rows, a model that was picked for being cheap would no longer be so.
-        deadline = Deadline(task, plan.seconds, spent, self._pick, wants_all_rows=self.within is None)
+        pick = partial(picked, study.goals, within=self.within)
+        deadline = Deadline(task, plan.seconds, spent, pick, self.within is None, self.single)
         plan = replace(plan, callbacks=[deadline.stop_search_in_time])
         run_task(study, plan, self.workers, self.progress, deadline.test_seconds)
         if study.stop_reason == INTERRUPTED:  # or an outer cross-validation would just go on
@@ -110,10 +113,6 @@ class TunedModel(BaseEstimator):
         validate_data(self, X, skip_check_array=True)
         return self
 
-    def _pick(self, study: Results) -> Trial:
-        metric, cost = study.goals.objectives
-        return study.pick(metric) if self.within is None else study.pick(cost, within={metric: self.within})
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.categorical = True
@@ -124,15 +123,16 @@ class TunedModel(BaseEstimator):
 class ParetoClassifier(ClassifierMixin, TunedModel):
     """A classifier that searches mbmo's learners for the trade-off between score and cost, as `mbmo tune` does.
 
-    It then trains the most accurate configuration on all rows. If that model scores clearly worse than the
-    validated one, it keeps the validated one and warns.
+    It then trains the most accurate model on all rows, which is usually an ensemble. If a model scores clearly
+    worse than the validated one, it keeps the validated one and warns.
 
     Parameters
     ----------
     time_budget : float, default=None
         The seconds of wall time for the search. If there is no `budget` either, it is 60. `fit` plans to return
         within a quarter more, or three seconds if that is longer. If the final training needs more time, the
-        search ends earlier, and then the model is trained on fewer rows, with a warning.
+        search ends earlier, then a smaller ensemble or a single model is chosen, and then that is trained on
+        fewer rows, with a warning.
     budget : int, default=None
         The number of evaluations.
     metric : str or callable, default=None
@@ -146,6 +146,8 @@ class ParetoClassifier(ClassifierMixin, TunedModel):
     within : float, default=None
         Choose the cheapest model whose score is within this of the best, instead of the best. It is trained on
         the rows that it was measured on, since more rows would make it more expensive.
+    single : bool, default=False
+        Whether to choose only among the models that are no ensembles.
     categories : list of str or int, default=()
         The columns that are categorical although they hold numbers. An array's columns count from 0.
     workers, progress
@@ -160,7 +162,7 @@ class ParetoClassifier(ClassifierMixin, TunedModel):
     study_ : Results
         All trials of the search, which `write_report` takes.
     best_trial_ : Trial
-        The entry of the front that was chosen.
+        The entry of the front that was chosen. An ensemble has the solver `"ensemble"`, and `extras["members"]`.
     best_estimator_ : sklearn.pipeline.Pipeline
         Its preprocessing and learner, trained. It predicts positions in `classes_`.
     training_rows_ : int
@@ -249,7 +251,7 @@ class ParetoRegressor(RegressorMixin, TunedModel):
         As for `ParetoClassifier`.
     metric : str or callable, default=None
         `"rmse"` (the default), `"mae"` or `"r2"`, or else a scikit-learn scorer or its name.
-    cost, solvers, within, categories, workers, progress, random_state
+    cost, solvers, within, single, categories, workers, progress, random_state
         As for `ParetoClassifier`.
     """
 

@@ -62,6 +62,10 @@ class Subject(Results):
     def _effects(self) -> Effects | None:
         return super().effects()
 
+    def members(self, trial: Trial) -> list[dict[str, Any]]:
+        """Those of an ensemble of `mbmo tune`, which is the only kind of voided trial that has a result."""
+        return list(trial.extras.get("members", ())) if trial.values and trial.number in self.voided else []
+
     def is_trivial(self, trial: Trial) -> bool:
         """Whether the trial has a result that beats the trivial model by no more than its standard error."""
         name = self.goals.main

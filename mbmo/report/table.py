@@ -88,6 +88,8 @@ class Table:
             row["group"] = subject.name if len(self.subjects) > 1 else label(trial.params[self.grouping])
         if trial.step is not None:
             row["step"] = trial.step
+        if members := subject.members(trial):
+            row["members"] = list(map(self._member, members))
         if entry.status == "beyond":
             row["broken"] = broken_bounds(trial, subject.goals)
         flags = {
@@ -101,6 +103,13 @@ class Table:
             "further": entry.is_step,
         }
         return row | {name: True for name, holds in flags.items() if holds}
+
+    def _member(self, member: Row) -> Row:
+        values = {f"v{j}": member["values"][name] for j, name in enumerate(self.objectives)}
+        step = {} if member["step"] is None else {"step": member["step"]}
+        return (
+            values | step | {key: (member | member["params"])[key] for key in ("number", "weight", "solver")}
+        )
 
     def _is_log(self, objective: str) -> bool:
         """A zero has no place on a log axis."""

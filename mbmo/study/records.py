@@ -161,9 +161,9 @@ class Records(Results):
         self._ledger.end(trial, State.LOST)
         self._ledger.to_retry.pop(trial.number, None)
 
-    def void(self, failures: list[Trial]) -> None:
+    def void(self, trials: list[Trial]) -> None:
         """Have these cost no budget and teach the models nothing."""
-        self._ledger.void(failures)
+        self._ledger.void(trials)
 
     def add_extras(self, trial: Trial, extras: Mapping[str, Any]) -> None:
         self._ledger.record({"event": "extras", "number": trial.number, "extras": extras})

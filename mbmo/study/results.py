@@ -139,7 +139,8 @@ class Results:
     @property
     def counts(self) -> Counter[State]:
         """The number of trials in each state, as in `counts["failed"]`."""
-        return self._ledger.states
+        ensembles = sum(bool(self._ledger.trials[number].values) for number in self.voided)
+        return self._ledger.states - Counter({State.OK: ensembles})
 
     @property
     def has_result(self) -> bool:
@@ -157,7 +158,7 @@ class Results:
 
     @property
     def voided(self) -> set[int]:
-        """The numbers of the failures that were the program's fault, and count for nothing."""
+        """The numbers of the trials that use no budget and teach nothing: a program's faults, and ensembles."""
         return self._ledger.voided
 
     @property
@@ -315,10 +316,14 @@ class Results:
     def effects(self, trial: Trial | None = None) -> Effects | None:
         """The profiles behind `importances`, or None while there is no trial to start from."""
         if trial is None:
-            goals, results = self.goals, self.results
+            goals, estimates = self.goals, self._denoised.by_number()
+            results = [result for result in self.results if result.number not in self.voided]
             # While no trial is within the limits, the parameters matter all the more.
             losses = [goals.objectives[goals.main].sign * result.values[goals.main] for result in results]
-            trial = self.pick(goals.main) if self.front else results[np.argmin(losses)] if results else None
+            if front := front_of(results, goals, estimates):
+                trial = Rule(goals, goals.main).pick(front, estimates)
+            elif results:
+                trial = results[np.argmin(losses)]
         else:
             is_own = isinstance(trial, Trial) and trial.number < len(self._ledger.trials)
             require(is_own, "trial", "one of the study's trials", trial)

@@ -6,6 +6,9 @@ from bisect import bisect_right
 from collections.abc import Callable
 
 from mbmo.study import Results, Study
+from mbmo.study.picking import front_of
+from mbmo.tasks.ensembles.members import is_ensemble
+from mbmo.tasks.search import search_of
 from mbmo.tasks.task import Task
 from mbmo.tasks.training import all_rows, expected_seconds, measured_rows, prepare
 from mbmo.trials import Trial
@@ -24,10 +27,11 @@ class Deadline:
         task: Task,
         time_budget: float,
         spent: float,
-        pick: Callable[[Results], Trial],
+        pick: Callable[[list[Trial]], Trial],
         wants_all_rows: bool,
+        single: bool = False,
     ) -> None:
-        self._task, self._pick, self._wants_all_rows = task, pick, wants_all_rows
+        self._task, self._pick, self._wants_all_rows, self._single = task, pick, wants_all_rows, single
         began = time.monotonic() - spent
         self._end = began + time_budget + max(GRACE * time_budget, MIN_GRACE_SECONDS)
         self._earliest_stop = began + MIN_SEARCH * time_budget
@@ -37,11 +41,17 @@ class Deadline:
         """A callback for the search."""
         if not study.front:
             return
-        chosen = self._pick(study)
-        is_early = time.monotonic() < self._earliest_stop
-        if not self._fits(
-            chosen, measured_rows(self._task, chosen) if is_early else self._wanted_rows(chosen)
-        ):
+        task, chosen, library = self._task, self._pick(study.front), search_of(study).library
+        if time.monotonic() < self._earliest_stop:
+            seconds = expected_seconds(task, chosen, measured_rows(task, chosen), calibrated=True)
+        else:
+            seconds = expected_seconds(task, chosen, self._wanted_rows(chosen), calibrated=True)
+            if library and self._wants_all_rows and not self._single:
+                growth = all_rows(task) / measured_rows(task, chosen)
+                members = [each.trial for each, _ in library.leading]
+                blend = sum(expected_seconds(task, m, int(growth * measured_rows(task, m))) for m in members)
+                seconds = max(seconds, blend)
+        if seconds > PLANNED_SHARE * (self._end - time.monotonic()):
             study.stop("the rest of the time is for the final training")
 
     def affordable(self, study: Results) -> tuple[Trial, int, str | None]:
@@ -52,12 +62,20 @@ class Deadline:
         return self._affordable(study)
 
     def _affordable(self, study: Results) -> tuple[Trial, int, str | None]:
-        task, chosen = self._task, self._pick(study)
+        task = self._task
+        # An ensemble that there is no time for gives way to a smaller one, or to a single model.
+        able = [
+            each
+            for each in study.results
+            if not is_ensemble(each) or (not self._single and self._fits(each, self._wanted_rows(each)))
+        ]
+        front = front_of(able, study.goals, {})
+        chosen = self._pick(front)
         wanted = self._wanted_rows(chosen)
         if self._fits(chosen, wanted):
             return chosen, wanted, None
         # A trial's own rows need no extrapolation, and so no margin.
-        quick = (each for each in [chosen, *study.front] if self._fits(each, measured_rows(task, each), 1))
+        quick = (each for each in [chosen, *front] if self._fits(each, measured_rows(task, each), 1))
         trial = next(quick, chosen)
         counts = range(measured_rows(task, trial), self._wanted_rows(trial) + 1)
         rows = counts[max(bisect_right(counts, False, key=lambda n: not self._fits(trial, n)) - 1, 0)]

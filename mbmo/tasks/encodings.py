@@ -1,5 +1,6 @@
 """The ways to turn a data set's features into numbers. Each gives a float64 array or a CSR matrix."""
 
+import warnings
 from functools import partial
 from typing import Any, Self
 
@@ -26,6 +27,13 @@ SMALL_WIDTH = 1000
 SAMPLE_ROWS = 20_000  # that statistics are taken from
 MAX_DEVIATIONS = 4.0
 MAX_FLOAT32 = 1e30  # with a margin
+SUPERVISED = {
+    "relevance": 1,
+    "ramps": 8,
+}  # the scalings that follow "robust" with `Relevance`, and their ramps
+MAX_SUPERVISED_WIDTH = 200  # the trees could not tell more columns apart in the time of a trial
+RELEVANCE_TREES, RELEVANCE_ROWS = 16, 4000
+MIN_VARIANCE = 1 / 16  # that a column is taken to have, or a rare category would be an outlier
 
 
 class RobustScaler(TransformerMixin, BaseEstimator):
@@ -56,6 +64,43 @@ class RobustScaler(TransformerMixin, BaseEstimator):
         return np.multiply(np.tanh(scaled / self.limit, out=scaled), self.limit, out=scaled)
 
 
+class Relevance(TransformerMixin, BaseEstimator):
+    """Gives each dense column a variance in proportion to its importance in a few extremely randomised trees.
+
+    A kernel then ignores the columns that say nothing. With several `ramps`, a number is first replaced by so many
+    columns, each of which rises between two of its quantiles (Gorishniy et al., 2022).
+    """
+
+    def __init__(self, is_regression: bool, ramps: int = 1) -> None:
+        self.is_regression = is_regression
+        self.ramps = ramps
+
+    def fit(self, X: Array, y: Any, sample_weight: Array | None = None) -> Self:
+        from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
+
+        knots = np.quantile(X, np.linspace(0, 1, self.ramps + 1), axis=0, method="nearest").T
+        is_rising = np.diff(knots) > 1e-9
+        is_rising[:, 0] |= ~is_rising.any(axis=1)  # a constant stays a column
+        self.columns_, self.starts_ = np.nonzero(is_rising)[0], knots[:, :-1][is_rising]
+        self.lengths_ = np.diff(knots)[is_rising].clip(1e-9)
+        X = self._ramps(X)
+        kind = ExtraTreesRegressor if self.is_regression else ExtraTreesClassifier
+        trees = kind(RELEVANCE_TREES, min_samples_leaf=3, max_features=0.7, random_state=0)
+        with warnings.catch_warnings(action="ignore"):  # of classes with few rows
+            shares = trees.fit(X, y, sample_weight).feature_importances_ + 1e-9
+        variances = X.var(axis=0)
+        self.factors_ = np.sqrt(shares / shares.sum() * variances.sum() / variances.clip(MIN_VARIANCE))
+        return self
+
+    def transform(self, X: Array) -> Array:
+        return np.asarray(self._ramps(X) * self.factors_)
+
+    def _ramps(self, X: Array) -> Array:
+        if self.ramps == 1:
+            return X
+        return np.asarray(((X.take(self.columns_, axis=1) - self.starts_) / self.lengths_).clip(0, 1))
+
+
 def _quantile(values: Array, share: float) -> float:
     place = int(share * (len(values) - 1))
     return float(np.partition(values, place)[place])
@@ -65,13 +110,16 @@ def scalings(X: Any) -> list[str]:
     """Those that suit these features."""
     if text_columns(X):  # each scaling reads the texts anew
         return ["range", "robust"] if len(X.select_dtypes("number").columns) else ["range"]
+    width = X.shape[1] + sum(len(X[name].cat.categories) - 1 for name in category_columns(X))
+    most_ramps = 2 * SMALL_CELLS / (X.shape[0] * width) if X.shape[0] * width <= SMALL_CELLS else 0
+    supervised = [name for name, n in SUPERVISED.items() if n <= most_ramps and width <= MAX_SUPERVISED_WIDTH]
     if category_columns(X):
-        return ["range", "robust", "rank"]
+        return ["range", "robust", "rank", *supervised]
     head = X[:SAMPLE_ROWS]
     values = head.data if sparse.issparse(X) else np.asarray(head)
     are_counts = bool((values >= 0).all()) and np.count_nonzero(values) < DENSE_SHARE * np.prod(head.shape)
     dense = [] if sparse.issparse(X) and _stays_sparse(X.shape[0], X.shape[1], X.nnz) else ["robust", "rank"]
-    return ["range", *dense, *(["tfidf"] if are_counts else [])]
+    return ["range", *dense, *(["tfidf"] if are_counts else []), *supervised]
 
 
 def encoder(encoding: str, X: Any) -> Any:

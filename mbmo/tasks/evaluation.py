@@ -11,19 +11,21 @@ from typing import Any
 import numpy as np
 
 from mbmo.arrays import Array, Indices
+from mbmo.errors import require
 from mbmo.files import write_whole
 from mbmo.space import Params
 from mbmo.tasks.compiling import Warmer
 from mbmo.tasks.costs import PREDICTED_ROWS, TRAINING_TIME
 from mbmo.tasks.cross_validation import Report, cross_validate
-from mbmo.tasks.folder import COMPLETE, PAUSES
+from mbmo.tasks.ensembles.library import Predictions
+from mbmo.tasks.folder import CHECKPOINTS, COMPLETE, PAUSES, PREDICTIONS
 from mbmo.tasks.learners import LEARNERS
 from mbmo.tasks.metrics import THRESHOLD, Score
 from mbmo.tasks.pipeline import CostMeter
 from mbmo.tasks.split import Fold
 from mbmo.tasks.stages import Growth, Meter, growth_of, staged_outputs
 from mbmo.tasks.task import Task, fit
-from mbmo.tasks.testing import tested, tested_in_stages
+from mbmo.tasks.testing import outputs_on_test_rows, tested_in_stages
 from mbmo.workers import LiveTrial
 
 MAX_BYTES = 5e8  # of a trial's forests, after which they grow no further
@@ -43,18 +45,22 @@ class Checkpoint:
     meter: Meter
     scores: dict[int, Score] = field(default_factory=dict)  # by step
     pauses: list[int] = field(default_factory=list)
+    kept: Predictions | None = (
+        None  # of the step with the lowest squared error, which is less luck than a count
+    )
+    squared_error: float = math.inf
 
 
 class Evaluation:
     """A picklable objective. The step of a report counts trees or epochs, or else the rows validated so far.
 
-    A paused trial is kept in the folder `checkpoints`. A worker that does not find it there trains it again.
+    Predictions and paused trials go to the results `folder`. A worker that misses a checkpoint trains again.
     """
 
     waits_for_verdicts = True
 
-    def __init__(self, task: Task, checkpoints: Path, is_timed: bool = True) -> None:
-        self._task, self._cost_meter, self._checkpoints = task, CostMeter(task), checkpoints
+    def __init__(self, task: Task, folder: Path, is_timed: bool = True) -> None:
+        self._task, self._cost_meter, self._folder = task, CostMeter(task), folder
         self._warmer = Warmer(task, ahead=is_timed)
         # The size and the speed of a fold's model are not those of the one that would be saved.
         self._measures_another = len(task.split.folds) > 1 and task.cost != TRAINING_TIME
@@ -63,6 +69,7 @@ class Evaluation:
         self._warmer.prepare()
 
     def __call__(self, params: Params, trial: LiveTrial) -> dict[str, Any]:
+        require(params["solver"] in LEARNERS, "a trial's solver", "a single learner", params["solver"])
         self._warmer.warm(params["solver"])
         return (self._in_stages if LEARNERS[params["solver"]].steps else self._at_once)(params, trial)
 
@@ -78,7 +85,7 @@ class Evaluation:
             meter.fit_seconds += fit(model, *task.training_data(params, fold.training))
             meter.models += 1
             for piece in _pieces(fold.validation):
-                X, began = task.encoded(params).take(piece), time.process_time()
+                X, began = task.encoded(params, fold.training).take(piece), time.process_time()
                 predictions = task.problem.predictions(model, X)
                 meter.predict_seconds += time.process_time() - began
                 meter.predicted_rows += len(piece)
@@ -95,13 +102,18 @@ class Evaluation:
             reported |= {} if rows_left else {COMPLETE: True}
             return Report(meter.predicted_rows, reported, meter.per_model)
 
-        _, is_beaten = cross_validate([*map(outputs, folds)], False, summarise, trial)
-        if is_beaten or not self._is_quick_to_test(meter):
-            return values
-        return values | tested(task, params, values.get(THRESHOLD), whole)
+        pieces, is_beaten = cross_validate([*map(outputs, folds)], False, summarise, trial)
+        kept = Predictions(None, np.concatenate(pieces))
+        if not is_beaten and self._is_quick_to_test(meter):
+            kept.test = outputs_on_test_rows(task, params, whole)
+            values[task.metric.test_name] = task.test(kept.test, values.get(THRESHOLD))
+        if len(kept.validation) == len(task.split.validation_y):
+            kept.save(self._folder / PREDICTIONS, trial.number)
+        return values
 
     def _in_stages(self, params: Params, trial: LiveTrial) -> dict[str, Any]:
-        task, folds, path = self._task, self._task.split.folds, self._checkpoints / f"{trial.number}.pickle"
+        task, folds = self._task, self._task.split.folds
+        path = self._folder / CHECKPOINTS / f"{trial.number}.pickle"
         if self._measures_another:
             folds = [*folds, Fold(task.split.training, np.arange(1))]
         if trial.resume_step and path.is_file():
@@ -111,14 +123,17 @@ class Evaluation:
             meter = Meter(len(task.split.folds), predicted_rows=len(task.split.validation_y))
             state = Checkpoint([growth_of(task, params) for _ in folds], meter)
         meter, scores, last = state.meter, state.scores, state.growths[-1]
-        meters, rows = [meter] * meter.models + [Meter()], task.encoded(params)
+        meters = [meter] * meter.models + [Meter()]
         curves = [
-            staged_outputs(task, params, growth, rows.take(fold.validation), own, fold.training)
-            for growth, fold, own in zip(state.growths, folds, meters, strict=False)
+            staged_outputs(task, params, growth, task.encoded(params, rows).take(validation), own, rows)
+            for growth, (rows, validation), own in zip(state.growths, folds, meters, strict=False)
         ]
 
         def summarise(outputs: Sequence[Array]) -> Report:
-            score = scores[last.step] = task.validate(np.concatenate(outputs[: meter.models]))
+            validated = np.concatenate(outputs[: meter.models])
+            score = scores[last.step] = task.validate(validated)
+            if (squared_error := np.square(task.residuals(validated)).sum()) < state.squared_error:
+                state.kept, state.squared_error = Predictions(last.step, validated), squared_error
             is_complete = self._is_complete(params, state)
             values: dict[str, Any] = self._values(params, score, meter, last.model)
             values |= {name: mark for name, mark in ((COMPLETE, is_complete), (PAUSES, state.pauses)) if mark}
@@ -130,13 +145,20 @@ class Evaluation:
             for growth in state.growths:
                 growth.pause()
             write_whole(path, pickle.dumps(state))
-        if (is_complete and is_stopped) or not self._is_quick_to_test(meter):
-            return {}
+        is_tested = not (is_complete and is_stopped) and self._is_quick_to_test(meter)
+        extras = self._tested(params, state) if is_tested else {}
+        if state.kept:
+            state.kept.save(self._folder / PREDICTIONS, trial.number)
+        return extras
+
+    def _tested(self, params: Params, state: Checkpoint) -> dict[str, Any]:
+        """The test scores up to the best step. The kept step gets its test outputs."""
+        task, scores, growth, kept = self._task, state.scores, state.growths[-1], state.kept
         best_step = min(scores, key=lambda step: task.metric.loss(scores[step].value))
-        thresholds = {step: score.threshold for step, score in scores.items() if step <= best_step}
-        if len(folds) > 1 and not self._measures_another:
-            last = growth_of(task, params, state.pauses)
-        return tested_in_stages(task, params, thresholds, last)
+        steps = [step for step in scores if step <= max(best_step, (kept and kept.step) or 0)]
+        if len(task.split.folds) > 1 and not self._measures_another:
+            growth = growth_of(task, params, state.pauses)
+        return tested_in_stages(task, params, {step: scores[step].threshold for step in steps}, growth, kept)
 
     def _is_complete(self, params: Params, state: Checkpoint) -> bool:
         """Whether the training has stalled, is too large, or would gain more from rows than from steps."""

@@ -6,13 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 from mbmo.folder import Folder
 from mbmo.study import Results
+from mbmo.study.picking import Rule
+from mbmo.tasks.ensembles.members import MEMBERS, members_of
 from mbmo.tasks.origin import FILE as ORIGIN
-from mbmo.trials import Trial
+from mbmo.trials import Goals, Trial
 
 if TYPE_CHECKING:
     import pandas as pd
 
 BASELINE = "baseline.json"
+CHECKPOINTS, PREDICTIONS = "paused-trials", "predictions"  # folders, with a file for each of some trials
 TEST_BY_STEP = "test_by_step"  # an extra of a trial that has reported its steps
 COMPLETE = "complete"  # in a trial's last report, unless it was cut short
 PAUSES = "pauses"  # in the reports of a resumed trial: the steps at which it was paused
@@ -27,6 +30,21 @@ def extras_of(trial: Trial, metric: str) -> dict[str, Any]:
     extras = {name: value for name, value in trial.extras.items() if name not in (COMPLETE, PAUSES)}
     score = extras.pop(TEST_BY_STEP, {}).get(str(trial.step))
     return extras if score is None else extras | {f"test_{metric}": score}
+
+
+def picked(
+    goals: Goals,
+    front: list[Trial],
+    within: float | None = None,
+    under: float | None = None,
+    knee: bool = False,
+) -> Trial:
+    """The most accurate entry, or what these options of `mbmo fit` ask for."""
+    metric, cost = goals.objectives
+    limits = {} if under is None else {cost: under}
+    if within is not None:
+        return Rule(goals, cost, {metric: within}, limits).pick(front, {})
+    return Rule(goals, None if knee else metric, None, limits).pick(front, {})
 
 
 class TaskFolder(Folder):
@@ -49,8 +67,9 @@ class TaskFolder(Folder):
         return dict(json.loads(file.read_bytes())) if file.is_file() else {}
 
     def tables(self) -> tuple["pd.DataFrame", "pd.DataFrame"]:
-        """Only the front shows its test scores."""
-        trials, front = _table(self.results, self.results.trials), front_table(self.results)
+        """Only the front shows its test scores and its ensembles."""
+        tried = [trial for trial in self.results.trials if not members_of(trial)]
+        trials, front = _table(self.results, tried), front_table(self.results)
         return trials, front.reindex(columns=trials.columns.union(front.columns, sort=False))
 
 
@@ -64,4 +83,8 @@ def _table(results: Results, trials: list[Trial]) -> "pd.DataFrame":
     table = results.to_frame(trials).rename(columns={"param_solver": "solver"})
     if "step" in table:  # the reports of a model without steps count validation rows
         table["last_step"] = table["last_step"].where(table["step"].notna())
+    if MEMBERS in table:
+        table[MEMBERS] = [
+            " ".join(f"{m.number}:{m.weight:.3g}" for m in members_of(t)) or None for t in trials
+        ]
     return table.drop(columns=[f"test_{results.goals.main}", TEST_BY_STEP, COMPLETE, PAUSES], errors="ignore")

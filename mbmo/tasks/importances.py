@@ -9,7 +9,7 @@ from mbmo.arrays import Indices
 from mbmo.errors import InputError
 from mbmo.tasks.data.libsvm import MatrixLayout
 from mbmo.tasks.metrics import Score
-from mbmo.tasks.split import Part, take, weights_of
+from mbmo.tasks.split import take, weights_of
 from mbmo.tasks.task import Task
 from mbmo.tasks.training import Trained
 
@@ -34,12 +34,12 @@ def column_importances(trained: Trained) -> dict[str, Score]:
     """The rise of the loss on the test rows for each column, largest first, with its error over the shuffles."""
     assert not trained.has_seen_test_rows
     task, rng = trained.task, np.random.default_rng(trained.task.seed)
-    test, encoder = task.split.test, task.encoded(trained.trial.params).encoder
+    test = task.split.test
     rows = rng.permutation(len(test.y))[:MAX_ROWS]
     X, y, weights = take(test.X, rows), test.y[rows], weights_of(test.weights, rows)
 
     def loss(X: Any) -> float:
-        return task.metric.loss(trained.score(Part(encoder.transform(X), y, weights)).value)
+        return task.metric.loss(task.metric.score(trained.outputs(X), y, weights, trained.threshold).value)
 
     usual, orders, importances = loss(X), [rng.permutation(len(y)) for _ in range(SHUFFLES)], {}
     for name, places in columns_of(task).items():

@@ -10,6 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from mbmo.space import Params
 from mbmo.tasks.costs import PREDICTED_ROWS, PREDICTION_TIME, SIZE
+from mbmo.tasks.ensembles.blend import Blend
 from mbmo.tasks.model import RawRows, Thresholded, pickled
 from mbmo.tasks.rows import EncodedRows
 from mbmo.tasks.split import take
@@ -19,13 +20,14 @@ from mbmo.tasks.task import Task
 def assembled(task: Task, params: Params, learner: Any, threshold: float | None = None) -> Pipeline:
     """Put a fitted learner behind its preprocessing, and make it predict the data's own labels."""
     assert task.problem.layout
-    last = task.problem.decoding(learner, params)
+    is_blend = isinstance(learner, Blend)  # whose members have their own encoders and scales
+    last = learner if is_blend and task.is_regression else task.problem.decoding(learner, params)
     if threshold is not None and task.metric.positive is not None:
         # The threshold is for the output that the search saw, though an SVM may have been calibrated since.
-        on_margin = not hasattr(task.estimator(params), "predict_proba")
+        on_margin = not (is_blend or hasattr(task.estimator(params), "predict_proba"))
         last = Thresholded(last, task.metric.positive, threshold, on_margin)
-    first = {"rows": RawRows(task.problem.layout), "preprocessing": task.encoded(params).encoder}
-    return Pipeline([*first.items(), ("learner", last)])
+    encoder = "passthrough" if is_blend else task.encoded(params).encoder
+    return Pipeline([("rows", RawRows(task.problem.layout)), ("preprocessing", encoder), ("learner", last)])
 
 
 class CostMeter:

@@ -60,6 +60,10 @@ class Problem(ABC):
         """Those as the metrics take them."""
 
     @abstractmethod
+    def residuals(self, outputs: Array, y: NDArray[Any]) -> Array:
+        """How far values or probabilities are from the labels, as a matrix with a row for each."""
+
+    @abstractmethod
     def decoding(self, model: Any, params: Params) -> Any:
         """The fitted learner, made to predict the data's own labels."""
 
@@ -95,8 +99,7 @@ class Classification(Problem):
     def predictions(self, model: Any, X: Any) -> Array:
         if hasattr(model, "predict_proba"):
             return np.asarray(model.predict_proba(X))
-        margins = model.decision_function(X)
-        return np.asarray(np.column_stack([-margins, margins]) if margins.ndim == 1 else margins)
+        return np.asarray(model.class_margins(X))
 
     def outputs(self, model: Any, predictions: Array, params: Params) -> Array:
         if len(model.classes_) == len(self.classes):
@@ -105,6 +108,9 @@ class Classification(Problem):
         outputs = np.full((len(predictions), len(self.classes)), unseen)
         outputs[:, model.classes_] = predictions
         return outputs
+
+    def residuals(self, outputs: Array, y: Indices) -> Array:
+        return np.asarray(outputs - (y[:, None] == np.arange(len(self.classes))))
 
     def decoding(self, model: Any, params: Params) -> Any:
         classes = self.classes.astype(object) if self.classes.dtype.kind == "T" else self.classes
@@ -182,6 +188,9 @@ class Regression(Problem):
 
     def outputs(self, model: Any, predictions: Array, params: Params) -> Array:
         return self._scale(params).restored(predictions)
+
+    def residuals(self, outputs: Array, y: Array) -> Array:
+        return np.asarray((outputs - y)[:, None] / self._scales[False].std)
 
     def decoding(self, model: Any, params: Params) -> Any:
         return RescaledRegressor(model, self._scale(params))

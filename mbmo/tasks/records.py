@@ -45,7 +45,7 @@ class Learner:
     settings: Sequence[str]
     classifier: str
     regressor: str | None = None
-    probabilities: bool = True  # or else only by calibration, which takes five more fits
+    probabilities: bool = True  # or else it has `class_margins`, and calibration takes five more fits
     weights: bool = True
     time_power: float = 1.0  # a fit's time grows about with this power of the rows
     pair_seconds: float = 0.0  # that a fit takes at least for each pair of classes

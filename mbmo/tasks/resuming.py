@@ -16,6 +16,7 @@ from mbmo.space import Predicate
 from mbmo.study import Results, Study, load, stored_results
 from mbmo.tasks.costs import COSTS, TRAINING_TIME, Cost
 from mbmo.tasks.data import Dataset
+from mbmo.tasks.ensembles.members import ENSEMBLE
 from mbmo.tasks.folder import BASELINE, is_of_a_task
 from mbmo.tasks.learners import LEARNERS
 from mbmo.tasks.metrics import Metric
@@ -119,12 +120,12 @@ def _forbidding(absent: Sequence[Learner]) -> Predicate:
     """A forbidden trial is neither retried nor measured again, and leaves the front to what can be trained."""
     for learner in absent:
         logger.warning(
-            "the extra %r is not installed, so trials of the solver %s are kept but left off the front; "
-            "resume with the extra to bring them back",
+            "the extra %r is not installed, so trials of the solver %s are kept but left off the front, "
+            "as are ensembles; resume with the extra to bring them back",
             learner.extra,
             learner.name,
         )
-    names = {learner.name for learner in absent}
+    names = {ENSEMBLE, *(learner.name for learner in absent)}
     return lambda params: params["solver"] not in names
 
 

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.pipeline import make_pipeline
 
 from mbmo.arrays import Indices
-from mbmo.tasks.encodings import SAMPLE_ROWS, encoder
+from mbmo.tasks.encodings import RELEVANCE_ROWS, SAMPLE_ROWS, Relevance, encoder
 from mbmo.tasks.split import Part, Split, take
 
 MIN_CELLS = 2**20  # that are encoded at once, since each call has its overhead
@@ -43,6 +44,18 @@ class EncodedRows:
     @property
     def _min_rows(self) -> int:
         return max(MIN_CELLS // max(int(self._split.X.shape[1]), 1), 1000)
+
+
+class WeightedRows(EncodedRows):
+    """Encoded rows with a fitted `Relevance` on top. Each fold has its own, so they are not kept."""
+
+    def __init__(self, plain: EncodedRows, relevance: Relevance) -> None:
+        self._split, self._plain, self._relevance = plain._split, plain, relevance
+        self.encoder = make_pipeline(plain.encoder, relevance)
+        self._head = relevance.transform(plain._head[:RELEVANCE_ROWS])
+
+    def take(self, rows: Indices) -> Any:
+        return self._relevance.transform(self._plain.take(rows))
 
 
 def stacked(blocks: list[Any]) -> Any:

@@ -47,8 +47,13 @@ class Split:
     weights: Array | None = None
 
     @cached_property
+    def validation(self) -> Indices:
+        """The validation rows, fold after fold."""
+        return np.concatenate([fold.validation for fold in self.folds])
+
+    @cached_property
     def validation_y(self) -> NDArray[Any]:
-        return np.concatenate([self.y[fold.validation] for fold in self.folds])
+        return self.y[self.validation]
 
     def describe(self) -> str:
         fold = self.folds[0]

@@ -3,9 +3,10 @@
 import inspect
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import cached_property
 from itertools import product
 from typing import Any, cast
 
@@ -18,12 +19,12 @@ from mbmo.errors import InputError, listing
 from mbmo.space import Categorical, Parameter, Params, Real
 from mbmo.tasks.costs import PREDICTED_ROWS, TRAINING_TIME, Cost
 from mbmo.tasks.data.dataset import category_columns, text_columns
-from mbmo.tasks.encodings import FOR_TREES, scalings
+from mbmo.tasks.encodings import FOR_TREES, RELEVANCE_ROWS, SUPERVISED, Relevance, scalings
 from mbmo.tasks.learners import LEARNERS, SETTINGS, named_learners
 from mbmo.tasks.metrics import Metric, Score
 from mbmo.tasks.problems import Problem, Regression
 from mbmo.tasks.records import Learner
-from mbmo.tasks.rows import EncodedRows
+from mbmo.tasks.rows import EncodedRows, WeightedRows
 from mbmo.tasks.split import Part, weights_of
 from mbmo.trials import Objective
 from mbmo.workers import timed
@@ -61,7 +62,7 @@ class Task:
             self.rows if not subsample else max(min(MIN_ROWS, self.rows // 4), len(problem.classes), 2)
         )
         self._preparing, self._scalings = preparing, scalings(self.split.X)
-        self._encoded: dict[str, EncodedRows] = {}
+        self._encoded: dict[Hashable, EncodedRows] = {}
         self.space = self.space_of(self.learners)
 
     def space_of(self, learners: Sequence[Learner]) -> dict[str, Parameter]:
@@ -90,8 +91,17 @@ class Task:
             add("log_target", Categorical([False, True]), learners)
         return space
 
-    def encoded(self, params: Params) -> EncodedRows:
+    def encoded(self, params: Params, training: Indices | None = None) -> EncodedRows:
+        """A scaling that looks at the target sees only these `training` rows, or else the saved model's."""
         encoding = FOR_TREES if LEARNERS[params["solver"]].family.is_trees else params.get("scaling", "range")
+        if encoding in SUPERVISED:
+            rows = (self.split.training if training is None else training)[:RELEVANCE_ROWS]
+            if (key := (encoding, rows.tobytes())) not in self._encoded:
+                plain = self.encoded(params | {"scaling": "robust"})
+                known = Part(plain.take(rows), self.split.y[rows], weights_of(self.split.weights, rows))
+                relevance = Relevance(self.is_regression, SUPERVISED[encoding]).fit(*self.weighted({}, known))
+                self._encoded[key] = WeightedRows(plain, relevance)
+            return self._encoded[key]
         if encoding not in self._encoded:
             self._encoded[encoding] = EncodedRows(self.split, encoding)
         return self._encoded[encoding]
@@ -106,17 +116,15 @@ class Task:
 
     def training_data(self, params: Params, rows: Indices) -> tuple[Any, Array, Array | None]:
         """The features, targets and weights for a configuration's share of these rows."""
-        rows = self.share_of(rows, params)
+        encoded, rows = self.encoded(params, rows), self.share_of(rows, params)
         weights = weights_of(self.split.weights, rows)
-        return self.weighted(params, Part(self.encoded(params).take(rows), self.split.y[rows], weights))
+        return self.weighted(params, Part(encoded.take(rows), self.split.y[rows], weights))
 
     def weighted(self, params: Params, part: Part) -> tuple[Any, Array, Array | None]:
         """The weights average 1, so that their unit does not change what a penalty means."""
         weights = part.weights if part.weights is not None and part.weights.any() else None
         if params.get("balanced"):
-            weights = np.ones(len(part.y)) if weights is None else weights
-            totals = np.bincount(part.y, weights)
-            weights = weights / np.where(totals > 0, totals, 1)[part.y]
+            weights = _balanced(part.y, np.ones(len(part.y)) if weights is None else weights)
         weights = None if weights is None else weights / weights.mean()
         return part.X, self.problem.targets(part.y, params), weights
 
@@ -144,13 +152,30 @@ class Task:
 
     def validate(self, outputs: Array) -> Score:
         """From the outputs for the first validation rows, fold after fold."""
-        rows = np.concatenate([fold.validation for fold in self.split.folds])[: len(outputs)]
+        rows = self.split.validation[: len(outputs)]
         return self.metric.validate(outputs, self.split.y[rows], weights_of(self.split.weights, rows))
 
-    def score(self, params: Params, model: Any, part: Part, threshold: float | None = None) -> Score:
-        """On encoded rows."""
-        outputs = self.problem.outputs(model, self.problem.predictions(model, part.X), params)
-        return self.metric.score(outputs, part.y, part.weights, threshold)
+    def test(self, outputs: Array, threshold: float | None) -> float:
+        """The score of the outputs for the test rows."""
+        return self.metric.score(outputs, self.split.test.y, self.split.test.weights, threshold).value
+
+    def outputs(self, params: Params, model: Any, X: Any) -> Array:
+        """For encoded rows."""
+        return self.problem.outputs(model, self.problem.predictions(model, X), params)
+
+    def residuals(self, outputs: Array) -> Array:
+        """Those (n, k) of values or probabilities for the validation rows. Their squares add up to an error."""
+        return np.asarray(
+            self.problem.residuals(outputs, self.split.validation_y) * self._root_shares[:, None]
+        )
+
+    @cached_property
+    def _root_shares(self) -> Array:
+        y, weights = self.split.validation_y, weights_of(self.split.weights, self.split.validation)
+        weights = np.ones(len(y)) if weights is None or not weights.any() else weights
+        if self.metric.name == "balanced_error":
+            weights = _balanced(y, weights)
+        return np.asarray(np.sqrt(weights / weights.sum()))
 
     def test_seconds(self, predict_seconds: float) -> float:
         """The time to predict the test rows, from a trial's time for `PREDICTED_ROWS` rows."""
@@ -190,6 +215,11 @@ class Task:
             choices = listing(learner.name for learner in weighing)
             raise InputError(f"{listing(unable)} cannot weight rows; choose solvers among {choices}")
         return [learner for learner in named_learners(solvers) if learner in weighing]
+
+
+def _balanced(y: Indices, weights: Array) -> Array:
+    totals = np.bincount(y, weights)
+    return np.asarray(weights / np.where(totals > 0, totals, 1)[y])
 
 
 def fit(model: Any, X: Any, y: Any, weights: Array | None) -> float:

@@ -11,9 +11,11 @@ from sklearn.pipeline import Pipeline
 
 from mbmo.arrays import Array
 from mbmo.tasks.compiling import warm_up
+from mbmo.tasks.ensembles.blend import BlendClassifier, BlendRegressor, Fitted
+from mbmo.tasks.ensembles.members import Member, is_ensemble, members_of
 from mbmo.tasks.folder import PAUSES
 from mbmo.tasks.learners import LEARNERS
-from mbmo.tasks.metrics import THRESHOLD, Score
+from mbmo.tasks.metrics import THRESHOLD
 from mbmo.tasks.pipeline import assembled
 from mbmo.tasks.rows import stacked
 from mbmo.tasks.split import Part, weights_of
@@ -28,7 +30,7 @@ CLEARLY_WORSE = 2.0  # standard errors
 class Trained:
     task: Task
     trial: Trial
-    learner: Any  # it takes encoded rows, and numbers the classes
+    learner: Any  # a `Blend`, or else it takes encoded rows and numbers the classes
     rows: int
     seconds: float
     refusal: str | None = None  # why this is the validated model, though more rows were asked for
@@ -46,24 +48,33 @@ class Trained:
         return self.rows > len(self.task.split.y)
 
     @cached_property
-    def test_score(self) -> float | None:
-        if self.has_seen_test_rows:
-            return None
-        return self.score(self.task.encoded(self.trial.params).test).value
+    def test_outputs(self) -> Array:
+        if is_ensemble(self.trial):
+            return self.outputs(self.task.split.test.X)
+        return self.outputs_of_encoded(self.task.encoded(self.trial.params).test.X)
 
-    def score(self, part: Part) -> Score:
-        """The score of `model` on encoded rows."""
+    @property
+    def test_score(self) -> float | None:
+        return None if self.has_seen_test_rows else self.task.test(self.test_outputs, self.threshold)
+
+    def outputs(self, X: Any) -> Array:
+        """Those that `model` decides by, for rows like the split's."""
+        if is_ensemble(self.trial):
+            return self.task.problem.predictions(self.learner, X)
+        return self.outputs_of_encoded(self.task.encoded(self.trial.params).encoder.transform(X))
+
+    def outputs_of_encoded(self, X: Any) -> Array:
         learner = self.learner
         if getattr(learner, "probability", False) and not self.task.calibrates:
             learner = copy.copy(learner).set_params(probability=False)  # an SVM predicts by its margins
-        return self.task.score(self.trial.params, learner, part, self.threshold)
+        return self.task.outputs(self.trial.params, learner, X)
 
     def test_recall_and_precision(self) -> tuple[float, float] | None:
-        if self.has_seen_test_rows:
+        if self.has_seen_test_rows or self.threshold is None:
             return None
-        test, last = self.task.encoded(self.trial.params).test, self.model[-1]
+        test, positive = self.task.split.test, self.task.metric.positive
         weights = np.ones(len(test.y)) if test.weights is None else test.weights
-        is_called, is_positive = last.predict(test.X) == last.classes_[last.positive], test.y == last.positive
+        is_called, is_positive = self.test_outputs[:, positive] >= self.threshold, test.y == positive
         found = weights[is_called & is_positive].sum()
         return found / (weights[is_positive].sum() or 1), found / (weights[is_called].sum() or 1)
 
@@ -83,6 +94,8 @@ def train(task: Task, trial: Trial, rows: int | None = None, calibrated: bool = 
     A model on more rows has seen the validation rows, so it should score at least as well on them as the validated
     one did. If it clearly does not, the validated one is returned. `calibrated` gives an SVM probabilities.
     """
+    if is_ensemble(trial):
+        return _blended(task, trial, rows or measured_rows(task, trial))
     if rows is None or rows <= measured_rows(task, trial):
         data = task.training_data(trial.params, task.split.training)
         learner = task.estimator(trial.params, trial.step, calibrated, trial.extras.get(PAUSES, ()))
@@ -90,9 +103,9 @@ def train(task: Task, trial: Trial, rows: int | None = None, calibrated: bool = 
     learner = task.estimator(trial.params, _steps(task, trial, rows), calibrated)
     larger = _fitted(task, trial, learner, task.weighted(trial.params, _more_rows(task, trial, rows)))
     metric, split = task.metric, task.split
-    validation = np.concatenate([fold.validation for fold in split.folds])
-    X, weights = task.encoded(trial.params).take(validation), weights_of(split.weights, validation)
-    score, validated = larger.score(Part(X, split.y[validation], weights)), trial.values[metric.name]
+    outputs = larger.outputs_of_encoded(task.encoded(trial.params).take(split.validation))
+    weights, validated = weights_of(split.weights, split.validation), trial.values[metric.name]
+    score = metric.score(outputs, split.validation_y, weights, larger.threshold)
     noise = trial.standard_error(metric.name) or score.standard_error
     if metric.loss(score.value) <= metric.loss(validated) + CLEARLY_WORSE * noise:
         return larger
@@ -105,6 +118,8 @@ def train(task: Task, trial: Trial, rows: int | None = None, calibrated: bool = 
 
 def expected_seconds(task: Task, trial: Trial, rows: int, calibrated: bool = False) -> float:
     """The CPU time that `train` takes on so many rows, extrapolated from the trial's."""
+    if is_ensemble(trial):
+        return sum(expected_seconds(task, member.trial, own) for member, own in _with_rows(task, trial, rows))
     learner, measured = LEARNERS[trial.params["solver"]], trial.values | trial.extras
     growth, is_larger = _row_growth(task, trial, rows), rows > measured_rows(task, trial)
     more_steps = (_steps(task, trial, rows) or 1) / (trial.step or 1) if is_larger else 1
@@ -123,11 +138,37 @@ def expected_seconds(task: Task, trial: Trial, rows: int, calibrated: bool = Fal
 
 def prepare(task: Task, trial: Trial, rows: int) -> None:
     """Load the learner and encode the rows, so that `train` then takes only its expected time."""
-    warm_up(task, trial.params["solver"], thoroughly=True)
-    if rows > measured_rows(task, trial):
-        _more_rows(task, trial, rows)
-    else:
-        task.training_data(trial.params, task.split.training)
+    for each, own in [(m.trial, own) for m, own in _with_rows(task, trial, rows)] or [(trial, rows)]:
+        warm_up(task, each.params["solver"], thoroughly=True)
+        if own > measured_rows(task, each):
+            _more_rows(task, each, own)
+        else:
+            task.training_data(each.params, task.split.training)
+
+
+def _with_rows(task: Task, ensemble: Trial, rows: int) -> list[tuple[Member, int]]:
+    """The members' rows keep their proportions, since one that was slow on few rows would take hours on all."""
+    most = measured_rows(task, ensemble)
+    return [(member, rows * measured_rows(task, member.trial) // most) for member in members_of(ensemble)]
+
+
+def _blended(task: Task, ensemble: Trial, rows: int) -> Trained:
+    parts = [(member, train(task, member.trial, own)) for member, own in _with_rows(task, ensemble, rows)]
+    fitted = [
+        Fitted(
+            task.encoded(member.params).encoder,
+            task.problem.decoding(part.learner, member.params) if task.is_regression else part.learner,
+            member.weight,
+            member.sharpness,
+        )
+        for member, part in parts
+    ]
+    blend: Any = (BlendRegressor if task.is_regression else BlendClassifier)(fitted)
+    if not task.is_regression:
+        blend.classes_ = np.arange(len(task.problem.classes))
+    refusal = "; ".join(part.refusal for _, part in parts if part.refusal) or None
+    seconds = sum(part.seconds for _, part in parts)
+    return Trained(task, ensemble, blend, max(part.rows for _, part in parts), seconds, refusal)
 
 
 def _fitted(task: Task, trial: Trial, learner: Any, data: tuple[Any, Array, Array | None]) -> Trained:

@@ -52,11 +52,12 @@ class Remeasuring:
     def _lacking(self) -> list[Trial]:
         """A trial for each missing repeat, the first repeats first."""
         done, front = self._study.repeats + self.begun, self._study.front
+        excluded = self._study.outside | self._study.voided
         return [
             trial
             for repeat in range(REPEATS)
             for trial in front
-            if done[trial.number] <= repeat and trial.step is None and trial.number not in self._study.outside
+            if done[trial.number] <= repeat and trial.step is None and trial.number not in excluded
         ]
 
     def _note(self, trial: Trial, outcome: Outcome) -> None:

@@ -116,7 +116,7 @@ def test_a_folder_with_libsvm_trials_is_carried_on_without_it(without_extras, ca
     assert [(t.params["solver"], t.values) for t in after[:26]] == [
         (t.params["solver"], t.values) for t in before.trials
     ]
-    assert [trial.state for trial in after[26:]] == ["ok"] * 4
+    assert [trial.state for trial in after[26:] if trial.params["solver"] != "ensemble"] == ["ok"] * 4
     assert pd.read_csv("run/trials.csv")["solver"][0] == "libsvm"
     assert "the extra 'libsvm' is not installed" in caplog.text
 
@@ -126,10 +126,11 @@ def test_a_folder_with_libsvm_trials_is_carried_on_without_it(without_extras, ca
 def test_a_folder_goes_back_and_forth_and_a_model_predicts_anywhere(monkeypatch, method):
     tune = f"{TUNE} --out new --method {method}"
     command(f"{tune} --budget 4 --solvers libsvm --no-remeasure")
-    command("fit new")
+    command("fit new --single")
     predictions = command("predict new/model.joblib moons.csv")
     journal = Path("new/journal.jsonl")
-    unfinished = {"event": "start", "number": 4, "params": mbmo.load(journal).trials[0].params, "time": 9}
+    first, number = (trials := mbmo.load(journal).trials)[0], len(trials)
+    unfinished = {"event": "start", "number": number, "params": first.params, "time": 9}
     journal.write_text(f"{journal.read_text()}{json.dumps(unfinished)}\n")
 
     with monkeypatch.context() as patch:
@@ -138,13 +139,14 @@ def test_a_folder_goes_back_and_forth_and_a_model_predicts_anywhere(monkeypatch,
         assert command("predict new/model.joblib moons.csv") == predictions
         command(f"{tune} --budget 14 --solvers linear")
     results = mbmo.load(journal)
-    assert {(trial.params["solver"], trial.state) for trial in results.trials[5:]} == {("linear", "ok")}
+    new = [trial for trial in results.trials[number + 1 :] if trial.number not in results.voided]
+    assert {(trial.params["solver"], trial.state) for trial in new} == {("linear", "ok")}
     assert {trial.params["solver"] for trial in results.front} == {"linear"}
 
     command(f"{tune} --budget 16 --solvers libsvm,linear --no-remeasure")
     later = mbmo.load(journal)
     assert not any(trial.forbidden for trial in later.trials)
-    retried = later.trials[4]
+    retried = later.trials[number]
     assert (retried.params, retried.state) == (unfinished["params"], "ok")
 
 

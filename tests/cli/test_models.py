@@ -150,6 +150,7 @@ def test_a_regression_is_recognised_and_each_step_of_its_front_can_be_fitted(tab
     options = "--target price --solvers boosting --cost predict-time --budget 3 --workers 1 --json"
     options += " --time-budget 3600"  # of which each trial gets a share that no busy machine uses up
     front = json.loads(mbmo(f"tune prices.csv --out prices {options}"))["front"]
+    front = [entry for entry in front if entry["solver"] != "ensemble"]
     for entry in (front[-1], front[0]):
         fitted = json.loads(mbmo(f"fit prices --trial {entry['number']} --step {entry['step']} --json"))
         assert fitted["trial"]["rmse"] == entry["rmse"]

@@ -64,7 +64,7 @@ def test_it_is_carried_on():
     command("tune moons.csv --target side --out run --budget 36 --workers 1 --no-remeasure")
     after = mbmo.load("run/journal.jsonl").trials
     assert [replace(trial, params=trial.params | {"scaling": "range"}) for trial in before] == after[:26]
-    states = [trial.state for trial in after[26:]]
+    states = [trial.state for trial in after[26:] if trial.params["solver"] != "ensemble"]
     assert len(states) == 6 and {*states} - {"timeout"} == {"ok"}  # a busy machine may run out of time
     assert command("fit run --trial 15")["test_error"] == 0.15
 
@@ -73,5 +73,5 @@ def test_it_is_set_aside_whole_if_its_split_does_not_hold():
     table = pd.read_csv("moons.csv")
     column = table.columns.drop("side")[0]
     command(f"tune moons.csv --target side --split-by-time {column} --out run --budget 4 --workers 1")
-    assert len(mbmo.load("run/journal.jsonl").trials) == 4
+    assert len(pd.read_csv("run/trials.csv")) == 4
     assert command("fit run/first-split")["test_error"] == 0.15

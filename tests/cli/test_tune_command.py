@@ -50,8 +50,9 @@ def test_from_a_file_to_a_front_and_on_from_there():
     trials, front = pd.read_csv("run/trials.csv"), pd.read_csv("run/front.csv")
     pd.testing.assert_frame_equal(trials[:12], before)
     assert len(trials) == 20 and set(trials["solver"]) == {"libsvm", "smo"}
-    beaten = [((trials.error <= t.error) & (trials.seconds < t.seconds)).any() for t in trials.itertuples()]
-    assert sorted(front["number"]) == list(trials["number"][~np.array(beaten)])
+    models = pd.concat([trials, front[front["solver"] == "ensemble"]])
+    beaten = [((models.error <= t.error) & (models.seconds < t.seconds)).any() for t in models.itertuples()]
+    assert set(front["number"]) == set(models["number"][~np.array(beaten)])
     assert front["test_error"].notna().all() and front["test_error"].min() < 0.3  # guessing has 0.5
     (marked,) = [line.split() for line in second.stdout.splitlines() if line.startswith(" *")]
     assert marked[1] == str(front["number"][0]) and f"{front['test_error'][0]:.2%}" in marked

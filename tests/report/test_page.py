@@ -331,6 +331,28 @@ def test_a_tables_columns_and_split_are_shown(opened, study, odd, tmp_path):
     ]
 
 
+def test_an_ensembles_card_lists_its_members_and_leads_to_them(opened):
+    space = {"solver": mbmo.Categorical(["tree", "svm", "ensemble"])}
+    study = mbmo.Study(space, {"error": "min", "seconds": mbmo.Objective(log=True)})
+    members = []
+    for solver, error, seconds, weight in [("tree", 0.2, 3, 0.75), ("svm", 0.3, 5, 0.25)]:
+        trial = study.add({"solver": solver}, {"error": error, "seconds": seconds, "members": 7})
+        members.append({name: getattr(trial, name) for name in ("number", "step", "params", "values")})
+        members[-1]["weight"] = weight
+    study.void([study.add({"solver": "ensemble"}, {"error": 0.1, "seconds": 8, "members": members})])
+    page = opened(study)
+    page.click("#table tbody button:text-is('2')")
+    rows = [row.locator("th, td").all_text_contents() for row in page.locator("#members tr").all()]
+    assert rows == [
+        ["member", "weight", "error", "seconds"],
+        ["tree 0", "75%", "0.2", "3"],
+        ["svm 1", "25%", "0.3", "5"],
+    ]
+    assert not illegible(page)
+    page.click("#members button:text('svm')")
+    assert chosen(page) == 1 and not page.locator("#members").count()
+
+
 def test_several_studies_show_their_fronts(opened, study, solvers):
     studies = {"long": study, "short": solvers(seed=1, count=15)}
     page = opened(studies)

@@ -6,9 +6,12 @@ import pytest
 from scipy import sparse
 from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVR
 
 from mbmo.tasks.data import demo_dataset, memory_dataset
-from mbmo.tasks.encodings import encoder
+from mbmo.tasks.encodings import Relevance, encoder
+from mbmo.tasks.problems import problem_of
+from mbmo.tasks.task import Task
 
 
 def preprocessor_of(features):
@@ -58,3 +61,24 @@ def test_a_linear_model_of_dates_survives_new_year(rng):
     X = memory_dataset(days, y).features
     model = make_pipeline(encoder("range", X), Ridge(1e-4)).fit(X[:300], y[:300])
     assert "day (month)" in X and abs(np.diff(model.predict(X[300:]))).max() < 1
+
+
+@pytest.mark.parametrize("ramps", [1, 8])
+def test_relevance_lets_a_kernel_ignore_noise(rng, ramps):
+    X = np.c_[rng.normal(size=(900, 30)), np.zeros(900)]
+    y = np.sin(2 * X[:, 0]) + X[:, 1] ** 2
+    weighted = make_pipeline(Relevance(is_regression=True, ramps=ramps), SVR()).fit(X[:600], y[:600])
+    assert weighted.score(X[600:], y[600:]) > 0.7 > 0.3 > SVR().fit(X[:600], y[:600]).score(X[600:], y[600:])
+
+
+@pytest.mark.parametrize("scaling", ["relevance", "ramps"])
+def test_a_folds_scaling_does_not_see_its_validation_labels(rng, scaling):
+    dataset, params = memory_dataset(rng.normal(size=(200, 5)), rng.normal(size=200)), {"solver": "smo"}
+    first, second = Task(problem_of(dataset, 0)), Task(problem_of(dataset, 0))
+    training, validation = first.split.folds[1]
+    second.split.y[validation] += 5
+    for rows, are_same in (training, True), (None, False):
+        encoded = [
+            task.encoded(params | {"scaling": scaling}, rows).take(validation) for task in (first, second)
+        ]
+        assert np.array_equal(*encoded) == are_same

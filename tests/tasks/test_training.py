@@ -113,7 +113,7 @@ def test_the_final_training_is_fitted_into_the_time_that_is_left(now, stops, num
     study = task_study(task)
     study.add(usual(task), {"error": 0.1, "seconds": 10.0})
     study.add(usual(task, penalty=1.0), {"error": 0.2, "seconds": 1.0})
-    deadline = Deadline(task, 60, 0, lambda study: study.front[0], wants_all_rows=True)
+    deadline = Deadline(task, 60, 0, lambda front: front[0], wants_all_rows=True)
     clock.advance(now)
     deadline.stop_search_in_time(study, study.trials[-1])
     trial, affordable, remark = deadline.affordable(study)

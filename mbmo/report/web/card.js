@@ -7,7 +7,8 @@ import { NO_FILTERS, choose, chosen, filter, passing, state, wanted } from "stat
 
 export function renderCard() {
   const [row, passes] = [chosen(), passing()];
-  fill($("#card"), row && [heading(row), notice(row), standing(row), values(row), command(row), settings(row)]);
+  const parts = [heading, notice, standing, values, command, row?.members ? members : settings];
+  fill($("#card"), row && parts.map((part) => part(row)));
   // What must stay in view wherever the page is scrolled to.
   const count = passes && `${shown(passes.filter(Boolean).length)} of ${shown(passes.length)}`;
   fill(
@@ -92,6 +93,24 @@ function values(row) {
 }
 
 const settings = (row) => element("dl", { id: "settings" }, terms(row, state.content.parameters));
+
+/** An ensemble's members, each with its own results and a link to its trial. */
+function members(row) {
+  const { objectives, rows } = state.content;
+  const cells = (tag, contents) => element("tr", {}, contents.map((content) => element(tag, {}, content)));
+  const line = (member) => {
+    const same = rows.filter(({ study, number }) => study === row.study && number === member.number);
+    const own = same.find(({ step }) => step === member.step) ?? same[0];
+    const name = `${member.solver} ${member.number}`;
+    return cells("td", [
+      own ? button(name, () => choose(own), { class: "link", title: nameOf(member) }, name) : name,
+      `${Math.round(100 * member.weight)}%`,
+      ...objectives.map(({ field }) => shown(member[field])),
+    ]);
+  };
+  const head = element("thead", {}, cells("th", ["member", "weight", ...objectives.map(({ name }) => name)]));
+  return element("table", { id: "members" }, head, element("tbody", {}, row.members.map(line)));
+}
 
 function terms(row, columns) {
   return columns.filter(({ field }) => field in row).map(({ name, field }) => term(name, shown(row[field])));

@@ -45,7 +45,9 @@ class Effects:
 
         fidelities = Fidelities(view, view.training.max_steps)
         steps = fidelities.steps()
-        observed = [o for o in fidelities.observations(steps) if o.is_modelled]
+        observed = [
+            o for o in fidelities.observations(steps) if o.is_modelled and o.number not in view.voided
+        ]
         observed = [o for o in observed if view.space.contains(view.configurations[o.number])]
         observed = [observed[row] for row in _sample([o.number == trial.number for o in observed])]
         self.has_enough_trials = len({o.number for o in observed}) >= MIN_TRIALS

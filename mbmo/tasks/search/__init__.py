@@ -1,5 +1,5 @@
 """Tuning a task: a search for each family of learners, and a strategy that shares out the time."""
 
-from mbmo.tasks.search.running import run_task, task_of, task_study
+from mbmo.tasks.search.running import run_task, search_of, task_of, task_study
 
-__all__ = ["run_task", "task_of", "task_study"]
+__all__ = ["run_task", "search_of", "task_of", "task_study"]

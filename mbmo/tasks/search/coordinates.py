@@ -17,7 +17,7 @@ from mbmo.tasks.task import Task
 
 MAX_STEP = 0.2  # the standard deviation of a usual mutation, as a share of a range; or else a factor of e
 MUTATED = 2.0  # parameters at once, on average
-PREFERRED_SCALINGS = ("tfidf", "robust")  # for sparse and for dense rows
+PREFERRED_SCALINGS = ("tfidf", "relevance", "robust")  # the first that the rows have
 
 
 class Coordinates:
@@ -172,4 +172,4 @@ class Coordinates:
         if name in SETTINGS:
             return SETTINGS[name].usual
         choices = self.choices(name) or [1.0]
-        return next((choice for choice in choices if choice in PREFERRED_SCALINGS), choices[0])
+        return next((choice for choice in PREFERRED_SCALINGS if choice in choices), choices[0])

@@ -26,6 +26,7 @@ PARENTS = 3
 FIRST_CELLS, MAX_FIRST_ROWS = 200_000, 1000  # of the first trial, before anything is known of the time
 TRUST, MAX_EXTRAPOLATION = 0.7, 2.5  # in the power law, and the factors of e in rows that it is followed for
 EXPLORING_LONGER, MAX_LONGER = 2, 5  # times the time of the usual rounds or epochs
+LENGTHENING = 100  # trials of a family, after which both of these have doubled
 MIN_PROMOTION = 0.08  # of the fidelity, for the same configuration to be worth another trial
 MIN_PROGRESS = 0.3  # standard errors
 
@@ -156,6 +157,9 @@ class FamilySearch:
         models = self._models
         more = np.minimum(models.rows_to_come(models.points, now.longest), MAX_EXTRAPOLATION)
         losses = models.losses + TRUST * models.loss_slope * more
+        longer *= (
+            1 + len(self.observations) / LENGTHENING
+        )  # a long search gains more from lower learning rates
         return models.within(models.points[losses.argsort()[:PARENTS]], now.seconds, longer)
 
     def _feasible(self, points: Array, max_seconds: float) -> tuple[Array, Array]:

@@ -9,10 +9,15 @@ from typing import Any
 
 from mbmo.errors import require
 from mbmo.methods import as_method
-from mbmo.space import Parameter, Params
+from mbmo.search.threads import one_thread
+from mbmo.space import Categorical, Parameter, Params
 from mbmo.study import Results, Study
 from mbmo.tasks.compiling import compile_once
+from mbmo.tasks.ensembles.building import add_ensembles
+from mbmo.tasks.ensembles.library import Library
+from mbmo.tasks.ensembles.members import ENSEMBLE, is_ensemble, single_front
 from mbmo.tasks.evaluation import Evaluation
+from mbmo.tasks.folder import CHECKPOINTS, PREDICTIONS
 from mbmo.tasks.search.strategy import TableSearch
 from mbmo.tasks.task import Task
 from mbmo.tasks.testing import complete_test_scores
@@ -21,7 +26,6 @@ from mbmo.tuning import INTERRUPTED, Plan, run
 from mbmo.workers import InDriver
 
 PLAIN_TIMEOUT = 60.0  # without a time budget, from which each trial would get a limit of its own
-CHECKPOINTS = "paused-trials"
 
 
 def task_study(
@@ -34,12 +38,18 @@ def task_study(
     """`space` is for a journal that also has trials of other learners than the task's."""
     strategy = TableSearch(task, as_method(method), _best_first(warm_start))
     options |= {"strategy": strategy, "resumable": True, "partial_results": True, "seed": task.seed}
-    return Study(space or task.space, task.objectives, **options)
+    space = dict(space or task.space)
+    space["solver"] = Categorical([*space["solver"].levels(), ENSEMBLE])
+    return Study(space, task.objectives, **options)
 
 
 def task_of(study: Study) -> Task:
+    return search_of(study).task
+
+
+def search_of(study: Study) -> TableSearch:
     assert isinstance(study.strategy, TableSearch)
-    return study.strategy.task
+    return study.strategy
 
 
 def run_task(
@@ -50,9 +60,9 @@ def run_task(
     test_seconds: float | None = None,
     folder: Path | None = None,
 ) -> None:
-    """`test_seconds` limits the fits that complete the front's test scores after the search.
+    """Search, and then build ensembles. `test_seconds` limits the fits that complete the front's test scores.
 
-    The results `folder` keeps the checkpoints of the front's paused trials, for a later run.
+    The results `folder` keeps the library's predictions and the front's paused trials, for a later run.
     """
     task, is_timed = task_of(study), bool(plan.time_budget or plan.trial_timeout)
     if not (is_timed or isinstance(workers, InDriver)):
@@ -61,21 +71,26 @@ def run_task(
     if is_timed:
         task.encode_texts()
     with TemporaryDirectory(prefix="mbmo-") as temporary:
-        checkpoints = Path(folder or temporary).absolute() / CHECKPOINTS
-        _tidy(checkpoints, study)  # those of a deleted journal must not pass for this one's
-        run(study, Evaluation(task, checkpoints, is_timed), **vars(plan), workers=workers, progress=progress)
-        _tidy(checkpoints, study)
+        folder = Path(folder or temporary).absolute()
+        library = search_of(study).library = Library(task, folder / PREDICTIONS)
+        _tidy(folder, study, library)  # the files of a deleted journal must not pass for this one's
+        run(study, Evaluation(task, folder, is_timed), **vars(plan), workers=workers, progress=progress)
+        _tidy(folder, study, library)
+    with one_thread():
+        add_ensembles(study, task, library)
     if study.stop_reason != INTERRUPTED:
-        complete_test_scores(study, task, test_seconds)
+        complete_test_scores(study, task, library, test_seconds)
 
 
-def _tidy(checkpoints: Path, study: Study) -> None:
-    kept = {str(entry.number) for entry in study.front if entry.state != State.OK}
-    for file in checkpoints.glob("*.pickle"):
-        if file.stem.isdecimal() and file.stem not in kept:
-            file.unlink()
-    with suppress(OSError):  # unless it is empty
-        checkpoints.rmdir()
+def _tidy(folder: Path, study: Study, library: Library) -> None:
+    library.update(study)
+    paused = {entry.number for entry in single_front(study.results, study.goals) if entry.state != State.OK}
+    for name, pattern, kept in (CHECKPOINTS, "*.pickle", paused), (PREDICTIONS, "*.npz", library.candidates):
+        for file in (folder / name).glob(pattern):
+            if file.stem.isdecimal() and int(file.stem) not in kept:
+                file.unlink()
+        with suppress(OSError):  # unless it is empty
+            (folder / name).rmdir()
 
 
 def _best_first(studies: Sequence[Results]) -> list[Params]:
@@ -84,6 +99,9 @@ def _best_first(studies: Sequence[Results]) -> list[Params]:
     for results in studies:
         require("solver" in results.space.parameters, "warm_start", "a run of mbmo tune", results)
         name = results.goals.main
-        sign, ok = results.goals.objectives[name].sign, [trial for trial in results.trials if trial.values]
+        sign, ok = (
+            results.goals.objectives[name].sign,
+            [t for t in results.trials if t.values and not is_ensemble(t)],
+        )
         ranked += enumerate(sorted(ok, key=lambda trial: sign * trial.values[name]))
     return [trial.params for _, trial in sorted(ranked, key=lambda pair: pair[0])]

@@ -11,6 +11,7 @@ from mbmo.methods import Method
 from mbmo.search import Budgets, Proposal, Verdict
 from mbmo.search.threads import one_thread
 from mbmo.space import Params
+from mbmo.tasks.ensembles.library import Library
 from mbmo.tasks.learners import LEARNERS
 from mbmo.tasks.search.choosing import Outlook
 from mbmo.tasks.search.family import TRUST, FamilySearch
@@ -21,6 +22,10 @@ from mbmo.trials import State, Trial, Trials
 
 FRONT_SHARE = 0.25  # of the budget, for the front's cheaper part
 LAST_PART = 0.5  # of the time budget, in which the leading family waits no longer for its longest trial
+RUNNERS_UP, RUNNER_UP_SHARE = (
+    2,
+    0.1,
+)  # the families that get one long trial before that, and its share of the time
 # What a trial may take: of the time budget, of what is left of it, and of the time that its account has had.
 MIN_FILLING_SHARE, MAX_SHARE = 0.004, 0.35
 MAX_SHARE_OF_THE_REST = 0.55
@@ -43,6 +48,7 @@ class Account:
     promotion: int | None = None  # the number of the one that is running
     promoted_at: float = -math.inf  # on the study's clock
     exploring_owed: float = 0.0  # seconds, until exploring has had as long as the last promotion took
+    was_runner_up: bool = False
 
 
 @dataclass(frozen=True)
@@ -98,6 +104,7 @@ class TableSearch:
         self._front_account = Account()
         self._open: dict[int, tuple[Account, float]] = {}  # by unfinished trial: who has paid how much
         self._seen = 0  # of the study's trials
+        self.library: Library | None = None  # of the run
 
     def propose(self, view: Trials, n: int, budgets: Budgets, rng: np.random.Generator) -> list[Proposal]:
         self._catch_up(Now(view, len(view.trials), budgets, rng))
@@ -113,6 +120,8 @@ class TableSearch:
     def _catch_up(self, now: Now) -> None:
         """Learn from the trials that have ended, in this run or an earlier one."""
         view = now.view
+        if self.library:
+            self.library.update(view)
         for trial in view.trials[self._seen :]:  # which others have started
             if (search := self._search_of(trial)) and trial.number not in view.voided:
                 search.proposed[trial.number] = trial.params
@@ -138,6 +147,8 @@ class TableSearch:
         if known and all(search.proposed for search in self._accounts):
             if now.left <= LAST_PART * now.total and (proposal := self._last_promotion(now, known, able)):
                 return proposal
+            if proposal := self._runner_up_promotion(now, known):
+                return proposal
             spent = sum(map(now.spent, [self._front_account, *self._accounts.values()]))
             is_due = now.spent(self._front_account) < FRONT_SHARE * spent
             if (is_due or not able) and (front := front_now(now.view)):
@@ -157,6 +168,20 @@ class TableSearch:
         is_due = leader in able and account.promoted_at <= (1 - LAST_PART) * now.total
         proposal = (is_due and leader.promotion(outlook)) or leader.resumption(leader.best, outlook)
         return proposal and self._promoted(now, leader, proposal, outlook.seconds)
+
+    def _runner_up_promotion(self, now: Now, known: list[FamilySearch]) -> Proposal | None:
+        """On few rows a family cannot show what it would add to an ensemble."""
+        begins = (1 - LAST_PART - RUNNERS_UP * RUNNER_UP_SHARE) * now.total
+        if not begins <= now.total - now.left <= (1 - LAST_PART) * now.total:
+            return None
+        outlook = now.outlook(RUNNER_UP_SHARE * now.total)
+        for search in sorted(known, key=lambda s: s.projected_loss(now.longest, TRUST))[1 : 1 + RUNNERS_UP]:
+            account = self._accounts[search]
+            if account.promotion is None and not account.was_runner_up:
+                account.was_runner_up = True
+                if proposal := search.promotion(outlook):
+                    return self._promoted(now, search, proposal, outlook.seconds)
+        return None
 
     def _for_accuracy(self, now: Now, search: FamilySearch) -> Proposal:
         account = self._accounts[search]
@@ -196,15 +221,20 @@ class TableSearch:
         """A family's prior weight, times the likelihood of its gap to the leader if it were in fact as good.
 
         That is a Cauchy density, whose scale shrinks with its trials as a standard error does. The weight also
-        falls with the trials that bring no progress.
+        falls with the trials that bring no progress. A family that lags but makes other mistakes than the leader
+        is as likely as its share in their blend says.
         """
         projected = {s: s.projected_loss(longest, TRUST) for s in self._accounts if s.observations}
         lead, weights = min(projected.values(), default=0), {}
+        shares = {each.family: share for each, share in self.library.leading} if self.library else {}
         for search in self._accounts:
             family, weights[search] = search.family, search.family.promise
             if search.observations and not search.starts:
                 reach = REACH * family.tunability * max(-lead, 0.1) / math.sqrt(1 + len(search.observations))
-                weights[search] /= 1 + ((projected[search] - lead) / reach) ** 2
+                likelihood = 1 / (1 + ((projected[search] - lead) / reach) ** 2)
+                weights[search] *= max(
+                    likelihood, shares.get(family.name, 0) / max(shares.values(), default=1)
+                )
                 weights[search] /= 1 + search.trials_since_progress / (PATIENCE * family.tunability**2)
         return weights
 
@@ -225,6 +255,6 @@ class TableSearch:
         return replace(proposal, seconds=seconds, time_limit=limit)
 
     def _search_of(self, trial: Trial) -> FamilySearch | None:
-        """None for a learner that only an earlier run has searched."""
-        learner = LEARNERS[trial.params["solver"]]
-        return self._searches[learner.family.name] if learner in self.task.learners else None
+        """None for an ensemble, and for a learner that only an earlier run has searched."""
+        learner = LEARNERS.get(trial.params["solver"])
+        return self._searches[learner.family.name] if learner and learner in self.task.learners else None

@@ -3,9 +3,10 @@
 import math
 
 from mbmo.search import Budgets, Verdict
-from mbmo.study.picking import front_of
+from mbmo.tasks.ensembles.members import is_ensemble, single_front
 from mbmo.tasks.evaluation import MAX_TEST_FACTOR, SO_FAR
 from mbmo.tasks.folder import COMPLETE
+from mbmo.tasks.learners import LEARNERS
 from mbmo.tasks.stages import next_stage
 from mbmo.tasks.task import Task
 from mbmo.trials import Trial, Trials
@@ -22,7 +23,7 @@ def verdict(task: Task, view: Trials, trial: Trial, budgets: Budgets) -> Verdict
     assert trial.curve
     report = trial.curve.report(-1)
     if task.metric.name + SO_FAR in report:
-        return Verdict.STOP if _is_beaten(task, view, report) else Verdict.GO_ON
+        return Verdict.STOP if _is_beaten(task, view, trial, report) else Verdict.GO_ON
     if COMPLETE in report:
         is_on_front = any(entry.number == trial.number for entry in front_now(view))
         return Verdict.GO_ON if is_on_front else Verdict.STOP
@@ -32,17 +33,19 @@ def verdict(task: Task, view: Trials, trial: Trial, budgets: Budgets) -> Verdict
 
 
 def front_now(view: Trials) -> list[Trial]:
-    return front_of(view.results(now=True), view.goals, {})
+    return single_front(view.results(now=True), view.goals)
 
 
-def _is_beaten(task: Task, view: Trials, report: dict[str, float]) -> bool:
-    metric, cost = task.metric, task.cost.name
+def _is_beaten(task: Task, view: Trials, trial: Trial, report: dict[str, float]) -> bool:
+    """Only its own family can cut its validation short, since an ensemble may need a model that others beat."""
+    metric, cost, family = task.metric, task.cost.name, LEARNERS[trial.params["solver"]].family
+    kin = (t for t in view.ok if not is_ensemble(t) and LEARNERS[t.params["solver"]].family is family)
     margin = 0 if COMPLETE in report else CLEARLY_WORSE * report[f"{metric.name}_se"]
     loss = metric.loss(report[metric.name + SO_FAR]) - margin
     return any(
         metric.loss(rival.values[metric.name]) < loss
         and CLEARLY_SLOWER * rival.values[cost] < report[cost + SO_FAR]
-        for rival in front_now(view)
+        for rival in (front_now(view) if COMPLETE in report else kin)
     )
 
 

@@ -17,7 +17,7 @@ from mbmo_solvers.svm.base import KernelMachine
 from mbmo_solvers.svm.calibration import Sigmoids, cross_validated_sigmoids
 from mbmo_solvers.svm.examples import Examples
 from mbmo_solvers.svm.model import Expansion, Solution
-from mbmo_solvers.svm.one_vs_one import Pairs, class_scores
+from mbmo_solvers.svm.one_vs_one import Pairs, class_scores, least_margins
 from mbmo_solvers.threads import ONE_THREAD, Threads
 
 ClassWeight: TypeAlias = Mapping[Any, float] | str | None
@@ -74,6 +74,21 @@ class KernelSVM(ClassifierMixin, KernelMachine):
         return self._predicted(
             X, lambda f: f[:, 0] if f.shape[1] == 1 else class_scores(f, len(self.classes_))
         )
+
+    def class_margins(self, X: Matrix) -> Array:
+        """Compute each class's margin against its strongest rival. Unlike votes, it shows how close a call is.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The rows to predict.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            Highest for the class of `predict`, which is raised to that if it has lost one of its pairs.
+        """
+        return self._predicted(X, lambda f: least_margins(f, len(self.classes_)))
 
     def predict(self, X: Matrix) -> Array:
         """Predict classes.

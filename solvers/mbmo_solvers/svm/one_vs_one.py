@@ -82,3 +82,15 @@ def class_scores(margins: Array, classes: int) -> Array:
     votes = np.arange(classes)[::-1] + (margins > 0) @ direction
     confidence = margins @ direction
     return np.asarray(votes + confidence / (3 * (np.abs(confidence) + 1)))
+
+
+def least_margins(margins: Array, classes: int) -> Array:
+    """From (rows, pairs) margins to each class's least (rows, classes). The winner of the vote stays ahead."""
+    if classes == 2:
+        return np.hstack([-margins, margins])
+    earlier, later = pair_classes(classes)
+    sides = [np.hstack([margins[:, later == c], -margins[:, earlier == c]]) for c in range(classes)]
+    least = np.column_stack([side.min(axis=1) for side in sides])
+    winners = class_scores(margins, classes).argmax(axis=1)
+    least[np.arange(len(least)), winners] = np.nextafter(least.max(axis=1), np.inf)
+    return least

@@ -32,3 +32,16 @@ def test_smo_is_exact_on_large_pairs_beside_small_ones(monkeypatch):
     X, y = make_blobs([60, 40, *[15] * 10], cluster_std=3, random_state=0)
     expected = SVC(tol=1e-8).fit(X, y).decision_function(X)
     assert SMO(tol=1e-8).fit(X, y).decision_function(X) == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_classes_margin_is_its_least_and_the_winner_of_the_vote_stays_ahead(rng):
+    X, y = rng.normal(size=(300, 2)), rng.integers(4, size=300)
+    pairs = SVC(tol=1e-8, decision_function_shape="ovo").fit(X, y).decision_function(X)
+    table = np.full((300, 4, 4), np.inf)
+    earlier, later = np.triu_indices(4, 1)
+    table[:, earlier, later], table[:, later, earlier] = pairs, -pairs
+    model, least = SMO(tol=1e-8).fit(X, y), table.min(axis=2)
+    margins, is_clear = model.class_margins(X), least.max(axis=1) > 0
+    assert margins[is_clear] == pytest.approx(least[is_clear], abs=1e-4)
+    assert (margins.argmax(axis=1) == model.predict(X)).all()
+    assert (least.argmax(axis=1) != model.predict(X)).any()

@@ -1,0 +1,1 @@
+"""Ensembles of a search's trials. Each is recorded as a further trial, whose extras name its members."""

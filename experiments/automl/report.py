@@ -1,42 +1,65 @@
-"""Print mbmo's test losses over FLAML's, as a table for the manual."""
+"""Print mbmo's test losses over AutoGluon's and FLAML's, as tables for the manual."""
 
 import numpy as np
 import pandas as pd
 
-from experiments.automl.run import REGRESSIONS, SEEN, STORE, UNSEEN
-from experiments.tables import markdown, markdown_frame
+from experiments.automl.run import REGRESSIONS, STORE
+from experiments.tables import markdown_frame
 
-COLUMNS = [(60, 60), (30, 60), (10, 10), (600, 600)]  # mbmo's seconds and FLAML's
+PRESETS = ["AutoGluon medium", "AutoGluon best"]
+
+
+def as_loss(table, value):
+    return "" if pd.isna(value) else f"{value:{'.5g' if table in REGRESSIONS else '.2%'}}"
+
+
+def ratios(column):
+    """With their geometric mean and their worst."""
+    summary = pd.Series({"**mean**": np.exp(np.log(column).mean()), "**worst**": column.max()})
+    return pd.concat([column, summary]).map("{:.2f}".format, na_action="ignore")
+
+
+def shown(title, columns):
+    frame = pd.concat(columns, axis=1).rename_axis("table").reset_index()
+    print(f"\n{title}\n\n{markdown_frame(frame)}")
+
+
+def accuracy(runs, seconds):
+    losses = runs[runs["seconds"] == seconds].pivot_table("loss", "table", "tuner")
+    columns = {
+        name: pd.Series({t: as_loss(t, v) for t, v in losses[name].items()}) for name in ["mbmo", *PRESETS]
+    }
+    columns["over AutoGluon"] = ratios(losses["mbmo"] / losses[PRESETS].min(axis=1))
+    columns["over FLAML"] = ratios(losses["mbmo"] / losses["FLAML"])
+    shown(f"Test loss after {seconds} s", columns)
+
+
+def speed(runs):
+    """Of mbmo's three models from the first seed, the quickest that is as good as AutoGluon's better one."""
+    first, columns = runs.query("seconds == 60 and seed == 0"), {}
+    for table, own in first.groupby("table"):
+        (run,) = own[own["tuner"] == "mbmo"].to_dict("records")
+        peer = own[own["tuner"].isin(PRESETS)].sort_values("loss").iloc[0]
+        matching = [each for each in (run, run["single"], run["within"]) if each["loss"] <= peer["loss"]]
+        quickest = min((each["predict_seconds"] for each in matching), default=np.nan)
+        columns[table] = {
+            "members": len(run["solvers"]),
+            "over the single": run["loss"] / run["single"]["loss"],
+            "times as fast": peer["predict_seconds"] / quickest,
+        }
+    frame = pd.DataFrame(columns).T
+    walls = runs.query("seconds == 60").pivot_table("wall", "table", "tuner").round().astype(int)
+    parts = {"members": frame["members"].astype(int), "over the single": ratios(frame["over the single"])}
+    parts["times as fast"] = frame["times as fast"].map("{:.0f}".format, na_action="ignore")
+    parts |= {f"seconds, {name}": walls[name] for name in ("mbmo", "AutoGluon best")}
+    shown("The ensemble and its speed", {name: column.astype(object) for name, column in parts.items()})
 
 
 def main():
     runs = STORE.frame()
-    losses = runs.pivot_table("loss", "table", ["tuner", "seconds"])
-    ratios = pd.DataFrame(
-        {
-            f"{own} s" if own == other else f"{own} s over {other} s": losses["mbmo", own]
-            / losses["FLAML", other]
-            for own, other in COLUMNS
-            if ("mbmo", own) in losses and ("FLAML", other) in losses
-        }
-    )
-    rows = []
-    for name in [*SEEN, *UNSEEN, *losses.index.difference(SEEN + UNSEEN)]:
-        own = runs.query("table == @name and tuner == 'mbmo' and seconds == 60")
-        shown = [
-            f"{losses[tuner, 60][name]:{'.5g' if name in REGRESSIONS else '.2%'}}"
-            for tuner in ("mbmo", "FLAML")
-        ]
-        cells = [name + " †" * (name in SEEN), *shown, ", ".join(own["solver"].unique())]
-        rows.append(cells + ["" if np.isnan(r) else f"{r:.2f}" for r in ratios.loc[name]])
-    for label, names in {"geometric mean": SEEN + UNSEEN, "without †": UNSEEN}.items():
-        means = np.exp(np.log(ratios.loc[names]).mean(skipna=False))
-        rows.append([f"**{label}**", "", "", "", *("" if np.isnan(m) else f"**{m:.2f}**" for m in means)])
-    print(markdown(["table", "mbmo", "FLAML", "mbmo's learner", *ratios], rows))
-    walls = runs.pivot_table("wall", "table", ["seconds", "tuner"]).round()
-    walls.columns = [f"{tuner}, {seconds} s" for seconds, tuner in walls]
-    print("\nSeconds from the start to the predictions\n")
-    print(markdown_frame(walls.reset_index()))
+    for seconds in sorted(set(runs.query("tuner == 'mbmo'")["seconds"])):
+        accuracy(runs, seconds)
+    speed(runs)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,9 @@
-"""The test losses of `mbmo tune` and of FLAML in the same time. report.py prints the table.
+"""The test losses of `mbmo tune`, AutoGluon and FLAML in the same time. report.py prints the tables.
 
-    python -m experiments.automl.run TABLES --seconds 60 --flaml-python PYTHON
+    python -m experiments.automl.run TABLES --seconds 60 --peer-python PYTHON
 
-TABLES is the folder that tables.py has written. Each run has one core for all of its processes, and every core
-has a run. Runs that are on file are skipped. Run it on an otherwise idle Linux machine.
+TABLES is the folder that tables.py has written, and PYTHON is from an environment with the peers. Each run has one
+core for all of its processes, and every core has a run. Runs that are on file are skipped. It needs Linux.
 """
 
 import argparse
@@ -11,20 +11,30 @@ import io
 import json
 import sys
 import time
+from functools import partial
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import joblib
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from experiments.cores import output_on_core, run_on_free_cores
 from experiments.store import RunStore
 
 HERE = Path(__file__).parent
 STORE = RunStore(HERE / "results.jsonl")
-SEEN = ["adult", "churn", "covtype", "credit-g", "diamonds", "letter"]  # mbmo's defaults were chosen on these
-UNSEEN = ["ames", "bank", "concrete", "ijcnn1", "satellite", "spam", "wine"]
+TABLES = [
+    "ames",
+    "bank",
+    "concrete",
+    "ijcnn1",
+    "satellite",
+    "spam",
+    "wine",
+]  # defaults are chosen on the others
 REGRESSIONS = ["ames", "concrete", "diamonds"]
 
 
@@ -37,34 +47,66 @@ def loss(printed, test, task):
 def with_flaml(core, training, test, task, seed, options):
     began = time.monotonic()
     arguments = HERE / "with_flaml.py", training, test, task, options.seconds, seed
-    printed = output_on_core(core, options.flaml_python, *arguments)
+    printed = output_on_core(core, options.peer_python, *arguments)
     return {"wall": time.monotonic() - began, "loss": loss(printed, test, task)}
 
 
+def with_autogluon(preset, core, training, test, task, seed, options):
+    began = time.monotonic()
+    arguments = HERE / "with_autogluon.py", training, test, task, options.seconds, seed, preset
+    printed, seconds = output_on_core(core, options.peer_python, *arguments).rsplit(maxsplit=1)
+    return {
+        "wall": time.monotonic() - began,
+        "loss": loss(printed, test, task),
+        "predict_seconds": float(seconds),
+    }
+
+
 def with_mbmo(core, training, test, task, seed, options):
-    """mbmo never sees the test file, so it sets a quarter of the training file aside as a test part of its own."""
+    """mbmo never sees the test file, so it sets a quarter of the training file aside as a test part of its own.
+
+    The first seed also trains two cheaper models: the best single one, and the cheapest within a standard error.
+    """
 
     def mbmo(*arguments):
-        return output_on_core(core, sys.executable, "-m", "mbmo", *arguments)
+        return json.loads(output_on_core(core, sys.executable, "-m", "mbmo", *arguments, "--json"))
 
-    with TemporaryDirectory() as folder:
-        began = time.monotonic()
+    def fitted(*rule):
+        trial = mbmo("fit", folder, "--all-rows", *rule)["trial"]
+        model, rows = joblib.load(Path(folder, "model.joblib")), pd.read_csv(test).drop(columns="target")
+        model.predict(rows[:10])
+        began = time.thread_time()
+        predicted = model.predict(rows)
+        seconds = time.thread_time() - began
+        solvers = [member["params"]["solver"] for member in trial.get("members", [])] or [trial["solver"]]
+        printed = "\n".join(map(str, predicted)).encode()
+        return {"loss": loss(printed, test, task), "predict_seconds": seconds, "solvers": solvers}
+
+    with TemporaryDirectory() as temporary:
+        began, folder = (
+            time.monotonic(),
+            Path(options.keep or temporary, f"{test.stem}-{options.seconds}-{seed}"),
+        )
         budget = ["--time-budget", options.seconds, "--workers", 1, "--seed", seed]
-        mbmo("tune", training, "--target", "target", "--out", folder, *budget)
-        solver = json.loads(mbmo("fit", folder, "--all-rows", "--json"))["trial"]["solver"]
-        printed = mbmo("predict", Path(folder, "model.joblib"), test)
-    return {"wall": time.monotonic() - began, "loss": loss(printed, test, task), "solver": solver}
+        best = mbmo("tune", training, "--target", "target", "--out", folder, *budget)["front"][0]
+        result = fitted() | {"wall": time.monotonic() - began}
+        if seed == 0:
+            noise = best["rmse_se" if task == "regression" else "error_se"]
+            result |= {"single": fitted("--single"), "within": fitted("--within", noise)}
+    return result
 
 
 def main():
-    tuners = {"mbmo": with_mbmo, "FLAML": with_flaml}
+    presets = {f"AutoGluon {preset}": partial(with_autogluon, preset) for preset in ("medium", "best")}
+    tuners = {"mbmo": with_mbmo, "FLAML": with_flaml} | presets
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--tables", nargs="+", default=SEEN + UNSEEN)
+    parser.add_argument("--tables", nargs="+", default=TABLES)
     parser.add_argument("--tuners", nargs="+", choices=tuners, default=list(tuners))
     parser.add_argument("--seconds", type=int, default=60)
     parser.add_argument("--seeds", type=int, default=1)
-    parser.add_argument("--flaml-python", default=sys.executable)
+    parser.add_argument("--peer-python", default=sys.executable)
+    parser.add_argument("--keep", type=Path, help="an empty folder for mbmo's results folders")
     options = parser.parse_args()
 
     def measure(core, seed, table, tuner):
@@ -73,7 +115,8 @@ def main():
         task = "regression" if table in REGRESSIONS else "classification"
         STORE.measured(key, tuners[tuner], core, *files, task, seed, options)
 
-    run_on_free_cores(measure, product(range(options.seeds), options.tables, options.tuners))
+    with threadpool_limits(1):
+        run_on_free_cores(measure, product(range(options.seeds), options.tables, options.tuners))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Write the training and test files that mbmo and FLAML are compared on.
+"""Write the training and test files that mbmo, AutoGluon and FLAML are compared on.
 
     python -m experiments.automl.tables R_LIBRARY OUT
 

@@ -55,7 +55,7 @@ def write_parts(table: Table, scratch: Path) -> None:
 def with_mbmo(table: Table, scratch: Path, seconds: float) -> Any:
     for arguments in (
         ["tune", "training.csv", "--target", table.target, "--time-budget", str(seconds), "--out", "run"],
-        ["fit", "run", "--all-rows"],
+        ["fit", "run", "--single", "--all-rows"],
         ["predict", "run/model.joblib", "test.csv", "--out", "predictions.csv"],
     ):
         subprocess.run([sys.executable, "-m", "mbmo", *arguments], cwd=scratch, check=True)

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from mbmo.space import Params
-from mbmo.tasks.costs import PREDICTED_ROWS, PREDICTION_TIME, SIZE
+from mbmo.tasks.costs import PREDICTED_ROWS, PREDICTION_TIME, PREPROCESSING, SIZE
 from mbmo.tasks.ensembles.blend import Blend
 from mbmo.tasks.model import RawRows, Thresholded, pickled
 from mbmo.tasks.rows import EncodedRows
@@ -48,7 +48,7 @@ class CostMeter:
             return {}
         model = assembled(task, params, learner, threshold)
         if task.cost == SIZE:
-            return {SIZE.name: float(len(pickled(model)))}
+            return {SIZE.name: float(len(pickled(model))), PREPROCESSING: float(len(pickled(model[:-1])))}
         encoded = task.encoded(params)
         if encoded not in self._encoding_seconds:
             converted = _rows_to_time(task.split.X)
@@ -58,7 +58,8 @@ class CostMeter:
         # In one call, since small folds and stages add up its overhead.
         X = encoded.take(np.resize(task.split.folds[0].validation, PREDICTED_ROWS))
         own = _seconds(lambda: model[-1].predict(X), repeats=2)
-        return {PREDICTION_TIME.name: self._converting_seconds + self._encoding_seconds[encoded] + own}
+        preprocessing = self._converting_seconds + self._encoding_seconds[encoded]
+        return {PREDICTION_TIME.name: preprocessing + own, PREPROCESSING: preprocessing}
 
 
 def _rows_to_time(X: Any) -> Any:

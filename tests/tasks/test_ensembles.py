@@ -165,7 +165,7 @@ def test_an_ensembles_test_score_is_that_of_its_saved_model(classes, metric, ora
     own = oracle(test.y, predicted, sample_weight=test.weights, **options)
     assert "smo" in [member.params["solver"] for member in members_of(best)]
     assert own == pytest.approx(best.extras[task.metric.test_name]) == train(task, best).test_score
-    assert len(pickled(model)) <= best.values["bytes"]
+    assert len(pickled(model)) == pytest.approx(best.values["bytes"], rel=0.01)
     assert train(task, best, all_rows(task)).rows == 800
 
 

@@ -135,4 +135,7 @@ def test_the_prediction_time_includes_every_step_of_the_model(monkeypatch):
             now[0] += seconds_per_row * len(X)
 
         monkeypatch.setattr(type(step), method, slow)
-    assert CostMeter(task).measure(params, learner) == {"predict_seconds": 7 * 1000}
+    assert CostMeter(task).measure(params, learner) == {
+        "predict_seconds": 7 * 1000,
+        "preprocessing": 3 * 1000,
+    }

@@ -7,6 +7,7 @@ import numpy as np
 from mbmo.arrays import Array
 from mbmo.study import Study
 from mbmo.study.picking import front_of
+from mbmo.tasks.costs import PREPROCESSING
 from mbmo.tasks.ensembles.library import Candidate, Library
 from mbmo.tasks.ensembles.members import ENSEMBLE, MEMBERS, Member
 from mbmo.tasks.ensembles.selection import greedy_counts, held_out_error, refined_counts
@@ -37,7 +38,7 @@ def _blends(task: Task, candidates: list[Candidate], G: Array, seconds: float) -
 
     Their selection must beat that of a single model at the same price, on rows that neither has selected by.
     """
-    costs, whole = np.array([each.trial.values[task.cost.name] for each in candidates]), G.sum(axis=0)
+    costs, whole = np.array([_own_cost(task, each.trial) for each in candidates]), G.sum(axis=0)
     unit = whole.diagonal().min() / (costs @ (greedy_counts(whole) > 0) or 1)
 
     def loss_of(counts: Array) -> float:
@@ -51,6 +52,11 @@ def _blends(task: Task, candidates: list[Candidate], G: Array, seconds: float) -
             if is_first and np.count_nonzero(counts := refined_counts(whole, charges, loss_of, seconds)) > 1:
                 yield counts
             is_first = False
+
+
+def _own_cost(task: Task, trial: Trial) -> float:
+    """Without the preprocessing, which the members with the same scaling share."""
+    return float(max(trial.values[task.cost.name] - trial.extras.get(PREPROCESSING, 0), 0))
 
 
 def _score(task: Task, candidates: list[Candidate], counts: Array) -> Score:
@@ -73,8 +79,10 @@ def _as_trial(task: Task, candidates: list[Candidate], counts: Array) -> Trial:
             )
         )
     measured = task.metric.reported(_score(task, candidates, counts))
-    for name in {task.cost.name, "seconds", "predict_seconds"}:
+    for name in ("seconds", "predict_seconds"):
         measured[name] = sum((member.values | member.extras).get(name, 0) for member in members)
+    shared = {member.params.get("scaling"): member.extras.get(PREPROCESSING, 0) for member in members}
+    measured[task.cost.name] = sum(_own_cost(task, member.trial) for member in members) + sum(shared.values())
     share = {"share": max(m.params.get("share", 1) for m in members)} if "share" in task.space else {}
     values = {name: measured.pop(name) for name in task.objectives}
     described = {MEMBERS: [member._asdict() for member in members]}

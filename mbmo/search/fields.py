@@ -6,7 +6,6 @@ from mbmo.arrays import Array, Indices, Mask
 from mbmo.search.divergence import excesses
 from mbmo.search.fidelity import RUNGS, Rungs
 from mbmo.search.history_builder import HistoryBuilder
-from mbmo.search.horizon import Horizon
 from mbmo.search.race import Race
 from mbmo.trials import State, Trial, Trials
 from mbmo.trials.steps import smoothed
@@ -21,10 +20,6 @@ class Fields:
         # By trial: the state of its curve when its losses were computed, and those losses at the rungs.
         self._losses: dict[int, tuple[object, Array]] = {}
 
-    def fill_a_front(self, horizon: Horizon) -> bool:
-        """Whether cheap results are wanted for their own sake, as the quick end of a front with a cost."""
-        return bool(horizon.seconds and self._view.goals.cost and not self._histories.aims_at_the_top)
-
     def trials(self) -> list[Trial]:
         """Those that compete. A configuration that was trained again does so with its newest run."""
         view, newest = self._view, self._view.trials[-MAX_FIELD:]
@@ -38,11 +33,9 @@ class Fields:
             return np.empty(0)
         return np.unique(np.rint(steps.last * SHARES).clip(max(steps.first, 1)))
 
-    def over_steps(self, trials: list[Trial], steps: Array, horizon: Horizon) -> Race:
+    def over_steps(self, trials: list[Trial], steps: Array) -> Race:
         view = self._view
         losses = np.array([self._at(trial, steps) for trial in trials])
-        if view.goals.cost and self.fill_a_front(horizon):
-            losses = np.delete(losses, view.goals.names.index(view.goals.cost), axis=2)
         # A trial on more rows, say, does not beat one on fewer.
         levels = self._histories.points[[trial.number for trial in trials]][:, view.space.fidelities]
         losses = np.concatenate([losses, levels[:, None].repeat(len(steps), axis=1)], axis=2)

@@ -48,10 +48,17 @@ class HistoryBuilder:
         self._catch_up()
         return self._keys
 
-    @property
-    def taken(self) -> Indices:
+    def taken(self, horizon: Horizon) -> Indices:
         """The keys of what is not to be proposed again."""
-        return np.delete(self.keys, [*self._view.voided, *self._view.outside])
+        return np.delete(self.keys, [*self._view.voided, *self._view.outside, *self.open_trials(horizon)])
+
+    def open_trials(self, horizon: Horizon) -> list[int]:
+        """The numbers of the trials that were cut short, if it is up to the method to take them further."""
+        return list(self._view.to_extend) if self.fills_a_front(horizon) else []
+
+    def fills_a_front(self, horizon: Horizon) -> bool:
+        """Whether cheap results are wanted for their own sake, as the quick end of a front with a cost."""
+        return bool(horizon.seconds and self._view.goals.cost and not self.aims_at_the_top)
 
     @property
     def aims_at_the_top(self) -> bool:
@@ -119,7 +126,7 @@ class HistoryBuilder:
             enough=np.nan_to_num(rows[-2], nan=-np.inf, neginf=-np.inf),
             limits=np.nan_to_num(rows[-1], nan=np.inf, posinf=np.inf),
             violations=_violations(excesses[usable], design),
-            taken=np.r_[self.taken, self._space.keys(held)],
+            taken=np.r_[self.taken(horizon), self._space.keys(held)],
             evaluations_left=horizon.evaluations,
             cost=None if horizon.seconds is None else timing.model(kept, low, span, horizon.seconds),
             memory=memory,

@@ -1,4 +1,8 @@
-"""Whether a training goes on, and which ended ones are taken further. race.py has the rule."""
+"""Whether a training goes on, and which ended ones are taken further. race.py has the rule.
+
+On a front with a cost, the models decide alone. A race compares equal steps, whatever they cost, and would spend
+the budget on slow trainings that quicker ones have long beaten.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -18,8 +22,9 @@ from mbmo.search.roles import Proposal, Verdict
 from mbmo.trials import State, Trial, Trials
 from mbmo.trials.curve import Curve
 
-FIRST_SHARE = 1 / 30  # of a training: the race's patience, unless the first rung takes more than that
-LEAD, FRONT_LEAD = 0.6, 0.2  # the margins within which a trial goes on against the models, or is continued
+FIRST_SHARE = 1 / 30  # of a training: the least that the first rung counts as
+PATIENCE = 0.25  # of that share, so that a fifth of the trials pass the first rung at the start of a run
+LEAD = 0.6  # the margin within which a trial goes on against the models, or is continued
 SECOND_RUN = 3  # a configuration that is trained again gets at least this many times its steps
 MIN_UNDEFINED = 10  # steps without a finite value that are a divergence, before any training has ended
 
@@ -45,19 +50,36 @@ class Promotion:
         if (rung := self._due_rung(trial, steps, horizon)) is None:
             return Verdict.GO_ON
         self._judged[trial.number] = rung
-        trials = [*(other for other in self._fields.trials() if other is not trial), trial]
-        margin = self._margins(self._fields.over_steps(trials, steps, horizon), rung, horizon)[-1]
-        is_aimed = horizon.seconds and not trial.plan.get("is_broad")
-        if is_aimed or self._fields.fill_a_front(horizon):
-            return Verdict.GO_ON if self._is_promising(trial, horizon, margin) else Verdict.PAUSE
-        return Verdict.PAUSE if margin > 1 else Verdict.GO_ON
+        if self._histories.fills_a_front(horizon):
+            # Every other trial of the design takes a second rung, which shows the models what steps bring.
+            takes_more = rung < trial.number % 2
+            goes_on = self._is_cheap(trial, horizon) or self._is_promising(trial, horizon, takes_more)
+        else:
+            trials = [*(other for other in self._fields.trials() if other is not trial), trial]
+            margin = self._margins(self._fields.over_steps(trials, steps), rung, horizon)[-1]
+            goes_on = not margin > 1
+            if horizon.seconds and not trial.plan.get("is_broad") and margin > LEAD:
+                goes_on = self._is_promising(trial, horizon, without_models=goes_on)
+        return Verdict.GO_ON if goes_on else Verdict.PAUSE
 
     def continuations(self, n: int, horizon: Horizon, is_used_up: bool = False) -> list[Proposal]:
         """Up to n ended trials that are now among the best, to take further. Any is, once the space is used up."""
         if n <= 0 or not (horizon.seconds or self._view.training.resumable):
             return []
+        if self._histories.fills_a_front(horizon) and not is_used_up:
+            return []  # the method proposes them
         found = sorted([*self._longer(horizon), *self._higher(horizon)], key=lambda pair: pair[0])
         return [proposal for margin, proposal in found if margin <= 1 or is_used_up][:n]
+
+    def longer_run(self, trial: Trial) -> Proposal:
+        """How a trial that was cut short gets more steps."""
+        view, is_broad = self._view, trial.plan.get("is_broad", False)
+        if trial.state == State.PAUSED and view.training.resumable:
+            return Proposal(trial, is_broad=is_broad)
+        until = SECOND_RUN * max(trial.curve.steps[-1] if trial.curve else 0, 1)
+        return Proposal(
+            view.configurations[trial.number], until=until, extends=trial.number, is_broad=is_broad
+        )
 
     def _due_rung(self, trial: Trial, steps: Array, horizon: Horizon) -> int | None:
         """The rung that a trial has just passed with a result, unless it is not to be cut there."""
@@ -78,24 +100,21 @@ class Promotion:
             return race.margins(rung, None)
         # The patience doubles during the run, since later trials are more alike. What a trial takes besides its
         # training makes a new one dearer, and so adds to it.
-        patience = max(FIRST_SHARE, race.shares[0]) / 2 ** (1 - horizon.spent) + costs.overhead_share(
-            self._view
-        )
+        patience = max(FIRST_SHARE, race.shares[0]) * PATIENCE * 2**horizon.spent
+        patience += costs.overhead_share(self._view)
         # In the first half, a leader is likely to be overtaken by a trial that is yet to come.
-        doubt = 0 if self._fields.fill_a_front(horizon) else max(1 - 2 * horizon.spent, 0)
-        return race.margins(rung, patience, doubt)
+        return race.margins(rung, patience, doubt=max(1 - 2 * horizon.spent, 0))
 
-    def _is_promising(self, trial: Trial, horizon: Horizon, margin: float) -> bool:
-        """The models judge the trials that a method has aimed, and all on a front, but stop no leader."""
+    def _is_cheap(self, trial: Trial, horizon: Horizon) -> bool:
+        assert trial.curve and horizon.seconds
+        return trial.curve.seconds[-1] < costs.min_seconds(horizon.seconds, self._view.counted)
+
+    def _is_promising(self, trial: Trial, horizon: Horizon, without_models: bool) -> bool:
+        """The models' verdict, or `without_models` until the initial design has ended."""
         view, steps = self._view, self._histories.fidelities.steps()
-        assert trial.curve and steps and horizon.seconds
-        is_cheap = trial.curve.seconds[-1] < costs.min_seconds(horizon.seconds, view.counted)
-        if self._fields.fill_a_front(horizon) and is_cheap and margin <= 1 / FRONT_LEAD:
-            return True
+        assert trial.curve and steps
         if view.trained < self._design_size or not view.ok:
-            return not self._fields.fill_a_front(horizon) and not margin > 1
-        if not margin > self._lead(horizon):
-            return True
+            return without_models
         step = trial.curve.steps[-1]
         # The time that is left for a new trial is no limit on one that started earlier.
         history = self._history(replace(horizon, time_limit=None))
@@ -103,30 +122,21 @@ class Promotion:
         rng = np.random.default_rng([view.seed, 2, trial.number, step])
         return is_worth_continuing(history, point, float(steps.encode(trial.plan.get("step", 0))), rng)
 
-    def _lead(self, horizon: Horizon) -> float:
-        """The margin of a leader. A race finds only one end of a front, so there it gets less of the time."""
-        return FRONT_LEAD if self._fields.fill_a_front(horizon) else LEAD
-
     def _longer(self, horizon: Horizon) -> Iterator[Candidate]:
         """The trials that were cut short, each with how it would get more steps."""
         view, steps, trials = self._view, self._fields.steps(), self._fields.trials()
         rows = [row for row, trial in enumerate(trials) if trial.number in view.to_extend]
         if not rows or len(steps) < 2:
             return
-        race = self._fields.over_steps(trials, steps, horizon)
+        race = self._fields.over_steps(trials, steps)
         for rung in set(race.reached[rows].tolist()) - {len(steps) - 1}:
             # One that has reached no rung was cut off by the end of a run.
             margins = self._margins(race, rung, horizon) if rung >= 0 else np.zeros(len(trials))
-            margins /= self._lead(horizon)
+            margins /= LEAD
             for row in np.intersect1d(rows, np.flatnonzero(race.reached == rung)):
-                trial, is_broad = trials[row], bool(race.is_broad[row])
-                if trial.state == State.PAUSED and view.training.resumable:
-                    yield margins[row], Proposal(trial, is_broad=is_broad)
-                else:
-                    params, until = view.configurations[trial.number], SECOND_RUN * int(steps[max(rung, 0)])
-                    again = Proposal(params, until=until, extends=trial.number, is_broad=is_broad)
-                    # It pays for its first steps twice, so it needs more of a lead.
-                    yield 2 * margins[row], again
+                proposal = self.longer_run(trials[row])
+                # A second run pays for its first steps twice, so it needs more of a lead.
+                yield margins[row] * (1 if proposal.extends is None else 2), proposal
 
     def _higher(self, horizon: Horizon) -> Iterator[Candidate]:
         """The configurations below the top of the fidelity parameters, each on its next rung."""
@@ -137,7 +147,7 @@ class Promotion:
         points = histories.points[[trial.number for trial in entries]]
         for rung in range(len(RUNGS) - 1):
             margins, higher = self._margins(race, rung, horizon), self._fields.rungs.at(points, rung + 1)
-            is_due = (race.reached == rung) & ~np.isin(space.keys(higher), histories.taken)
+            is_due = (race.reached == rung) & ~np.isin(space.keys(higher), histories.taken(horizon))
             for row in np.flatnonzero(is_due & view.allowed(higher) if view.allowed else is_due):
                 is_whole, is_broad = entries[row].plan.get("is_whole", False), bool(race.is_broad[row])
                 proposal = Proposal(space.decode(higher[row]), is_broad=is_broad, is_whole=is_whole)

@@ -15,7 +15,7 @@ from mbmo.search.horizon import Horizon
 from mbmo.search.roles import Proposal
 from mbmo.trials import State, Trial, Trials
 
-BROAD_SHARE = 0.5  # of a race's seconds
+BROAD_SHARE = 0.4  # of a race's seconds: smooth objectives do better with less, and rugged ones with more
 BROAD_CHANCE = 0.85  # of a new trial while those are behind, so that a wide batch still has aimed ones
 WHOLE_SHARE = 0.1  # of the seconds, for trainings that nothing stops
 FIRST_WHOLE = 2  # such trainings open a race: the fewest that can show the first steps to mislead
@@ -29,7 +29,7 @@ class Starts:
     def _is_a_race(self, horizon: Horizon) -> bool:
         """Whether cheap results are only a means to find the configurations that are best at the top."""
         has_fidelity = self._histories.fidelities.steps() or self._view.space.fidelities.any()
-        return bool(has_fidelity and horizon.seconds) and not self._fields.fill_a_front(horizon)
+        return bool(has_fidelity and horizon.seconds) and not self._histories.fills_a_front(horizon)
 
     def broad_count(self, n: int, horizon: Horizon, rng: np.random.Generator) -> int:
         """How many of n new trials are to be broad."""
@@ -56,8 +56,9 @@ class Starts:
         new = sum(proposal.is_whole for proposal in chosen)
         if sum(trial.number in view.running for trial in whole) + new >= MAX_WHOLE:
             return False
-        is_first = len(whole) + new < FIRST_WHOLE and not self._fields.fill_a_front(horizon)
-        return is_first or self._has_less(WHOLE_SHARE, "is_whole")
+        if self._histories.fills_a_front(horizon):  # where an early whole training would delay the quick end
+            return horizon.spent > WHOLE_SHARE and self._has_less(WHOLE_SHARE, "is_whole")
+        return len(whole) + new < FIRST_WHOLE or self._has_less(WHOLE_SHARE, "is_whole")
 
     def _has_less(self, share: float, mark: str) -> bool:
         """Whether the trials with this mark in their plan have had no more than their share of the work."""

@@ -122,11 +122,7 @@ class ModelSearch:
         return (chosen + [proposal for proposal in rest if proposal not in chosen])[:n]
 
     def _continuations(self, n: int, is_used_up: bool = False) -> list[Proposal]:
-        # Until the models can judge, a front's trials are cut short for no fault of their own.
-        is_due = is_used_up or self._is_modelling() or not self._fields.fill_a_front(self._horizon)
-        return (
-            self._promotion.continuations(n, self._horizon, is_used_up) if is_due and self._cuts_short else []
-        )
+        return self._promotion.continuations(n, self._horizon, is_used_up) if self._cuts_short else []
 
     def _broad(
         self, n: int, budgets: Budgets, rng: np.random.Generator, chosen: list[Proposal]
@@ -203,17 +199,19 @@ class ModelSearch:
             return []
         found: list[Proposal] = []
         horizon = self._horizon if self._cuts_short else replace(self._horizon, seconds=None)
-        own, taken = set(self._space.keys_of([self._params(each) for each in chosen])), self._histories.taken
+        own, histories = set(self._space.keys_of([self._params(each) for each in chosen])), self._histories
+        taken = histories.taken(horizon)
+        unfinished = {histories.keys[k]: self._view.trials[k] for k in histories.open_trials(horizon)}
         while len(found) < n and (candidate := next(candidates, None)) is not None:
             for proposal in self._starts.of(candidate, horizon, chosen + found):
                 (key,) = self._space.keys_of([params := self._params(proposal)])
-                if (
-                    key not in own
-                    and key not in taken
-                    and (not self._allowed or self._allowed.holds_for(params))
-                ):
+                # The design goes through its points anew each time, and means none of them to be continued.
+                is_new = key not in own and key not in taken and not (proposal.is_broad and key in unfinished)
+                if is_new and (not self._allowed or self._allowed.holds_for(params)):
                     own.add(key)
-                    found.append(proposal)
+                    found.append(
+                        self._promotion.longer_run(unfinished[key]) if key in unfinished else proposal
+                    )
                     break
         return found
 

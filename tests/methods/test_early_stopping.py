@@ -97,6 +97,26 @@ def test_paused_trials_are_continued_and_not_trained_again():
     assert len({tuple(trial.params.values()) for trial in study.trials}) == len(study.trials)
 
 
+@pytest.mark.parametrize("resumable", [False, True])
+def test_on_a_front_only_the_method_takes_a_short_training_further(resumable):
+    class Returning:
+        def propose(self, history, n, rng):
+            return np.r_[history.points[0, :-1], 1][None]
+
+    study = mbmo.Study(SPACE, COSTLY, max_steps=STEPS, seed=0, method=Returning(), resumable=resumable)
+    for _ in range(5):
+        (trial,) = study.ask(seconds_left=1000 - len(study.trials))
+        for step in range(1, STEPS + 1):
+            study.report(trial, step, honest(trial.params, step), seconds=step)
+            if study.should_stop(trial):
+                break
+        study.tell(trial)
+    assert len({trial.params["x"] for trial in study.trials}) == 5 and lengths(study)[:4].max() == 2
+    (trial,) = study.ask(seconds_left=990)
+    assert trial.params == pytest.approx(study.trials[0].params)
+    assert (trial.number, trial.resume_step) == ((0, 1) if resumable else (5, 0))
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_noise_does_not_attract_the_search(seed):
     rng = np.random.default_rng(seed)

@@ -67,7 +67,8 @@ def results_in(frame: pd.DataFrame, ledger: Ledger) -> Iterator[tuple[Params, Ou
     )
     for label, row in zip(frame.index, frame.to_dict("records"), strict=True):
         spelt = str(row.get("state", "ok")).strip().lower()
-        if state := _ENDED.get(spelt):
+        is_a_result = spelt == State.PAUSED and not any(pd.isna(row[column]) for column in values.values())
+        if state := State.OK if is_a_result else _ENDED.get(spelt):
             try:
                 params = space.check({name: _cell(row[c], name, space) for name, c in parameters.items()})
             except InputError as error:

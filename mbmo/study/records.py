@@ -66,7 +66,7 @@ class Records(Results):
         frame : pandas.DataFrame
             A row for each result. Columns are named as by `to_frame`, as by Optuna's `trials_dataframe`, or just
             after the parameters, objectives and constraints. If there is a `state` column, only the rows that
-            succeeded, failed or were pruned are taken.
+            have a result, failed or were pruned are taken.
 
         Returns
         -------

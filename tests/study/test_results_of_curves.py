@@ -186,3 +186,21 @@ def test_a_timeout_after_the_last_step_is_no_mistake_in_the_program():
     study.report(trial, 1, {"error": 0.5})
     study.record(trial, mbmo.Outcome(mbmo.State.TIMEOUT, time_limit=3))  # while it measured the latency
     assert (trial.state, trial.values) == ("stopped", {})
+
+
+@pytest.mark.parametrize("partial_results", [True, False])
+def test_a_paused_trial_is_carried_over_in_a_frame_if_it_has_a_result(partial_results):
+    space, objectives = {"x": mbmo.Real(0, 1)}, {"error": "min"}
+    study = mbmo.Study(
+        space, objectives, max_steps=9, resumable=True, partial_results=partial_results, seed=0
+    )
+    while not study.counts.get("paused"):
+        (trial,) = study.ask(seconds_left=1000 - len(study.trials))
+        for step in range(1, 10):
+            study.report(trial, step, len(study.trials) + 1 / step, seconds=step)
+            if study.should_stop(trial):
+                break
+        study.tell(trial)
+    other = mbmo.Study(space, objectives)
+    other.add_frame(study.to_frame())
+    assert len(other.trials) == len(study.trials) - (not partial_results)

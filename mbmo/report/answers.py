@@ -7,14 +7,14 @@ from mbmo.report.entries import bound_text, bounds_of, broken_bounds, shortlist
 from mbmo.report.labels import counted, duration, listed, shown
 from mbmo.report.progress import Progress
 from mbmo.report.subject import Subject
-from mbmo.report.table import Table
+from mbmo.report.table import TrialTable
 from mbmo.trials import State, Trial
 
 MAX_ENDS = 3  # objectives whose best trial is offered
 RUNNERS_UP = ("Second", "Third")
 
 
-def offers(table: Table) -> list[dict[str, Any]]:
+def offers(table: TrialTable) -> list[dict[str, Any]]:
     """The few rows that most readers choose among, each with the reasons for it."""
     reasons: dict[int, list[str]] = {}
     if len(table.subjects) > 1:
@@ -26,7 +26,7 @@ def offers(table: Table) -> list[dict[str, Any]]:
     return [{"id": row, "reasons": each} for row, each in reasons.items()]
 
 
-def choice(table: Table, progress: Progress) -> str:
+def choice(table: TrialTable, progress: Progress) -> str:
     subject = table.subjects[progress.leader]
     if not subject.front:
         beyond = any(trial.values for each in table.subjects for trial in each.trials)
@@ -78,7 +78,7 @@ def broken_limits(subject: Subject) -> list[tuple[str, int]]:
     return Counter(text for trial in ok for text in broken_bounds(trial, subject.goals)).most_common()
 
 
-def _offers_of_one(table: Table) -> list[tuple[str, Trial]]:
+def _offers_of_one(table: TrialTable) -> list[tuple[str, Trial]]:
     (subject,) = table.subjects
     if not (picks := shortlist(subject)):
         return []

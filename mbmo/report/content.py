@@ -15,13 +15,13 @@ from mbmo.report.specs.over_time import curves_chart, progress_chart, timeline_c
 from mbmo.report.specs.parallel import parallel_chart
 from mbmo.report.strengths import effects_of, strengths
 from mbmo.report.subject import Subject
-from mbmo.report.table import Table
+from mbmo.report.table import TrialTable
 
 MAX_PAIRED = 6  # the first objectives, of which any two can be drawn against each other
 
 
 def content_of(subjects: list[Subject], title: str) -> dict[str, Any]:
-    table = Table(subjects)
+    table = TrialTable(subjects)
     progress = Progress(table)
     for (study, entry), row in zip(table.kept, table.rows, strict=True):
         row["command"] = subjects[study].command(entry.trial)
@@ -54,7 +54,7 @@ def content_of(subjects: list[Subject], title: str) -> dict[str, Any]:
     }
 
 
-def _study(table: Table, progress: Progress, study: int) -> dict[str, Any]:
+def _study(table: TrialTable, progress: Progress, study: int) -> dict[str, Any]:
     subject = table.subjects[study]
     failures = causes(subject)
     return {

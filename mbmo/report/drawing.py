@@ -17,7 +17,7 @@ from mbmo.report.specs.over_time import curves_chart, progress_chart, timeline_c
 from mbmo.report.specs.parallel import parallel_chart
 from mbmo.report.strengths import effects_of
 from mbmo.report.subject import Studies, Subject, subjects_of
-from mbmo.report.table import Row, Table
+from mbmo.report.table import Row, TrialTable
 
 WIDTH, PANEL_WIDTH = 640, 170
 MAX_TIP_PARAMETERS = 20
@@ -54,7 +54,7 @@ def write_picture(subjects: list[Subject], name: str, path: Path) -> None:
 
 def _drawers(subjects: list[Subject]) -> dict[str, Callable[[], Any]]:
     """Of several studies, the charts that have room for only one show the best."""
-    table = Table(subjects)
+    table = TrialTable(subjects)
     progress = Progress(table)
     study = progress.leader
     chosen = table.row_of(subjects[study].pick()) if subjects[study].front else None
@@ -77,7 +77,7 @@ def _drawers(subjects: list[Subject]) -> dict[str, Callable[[], Any]]:
     }
 
 
-def _all_effects(table: Table, study: int) -> Chart | None:
+def _all_effects(table: TrialTable, study: int) -> Chart | None:
     blocks, params, own, caption = [], dict[str, Spec](), list[Row](), ""
     for objective, each in effects_of(table.subjects[study]).items():
         panels = []
@@ -99,7 +99,7 @@ def _with_tips(spec: Spec) -> Spec:
     return spec | {"layer": [each | {"mark": each["mark"] | tip} for each in spec["layer"]], "width": WIDTH}
 
 
-def _tip(table: Table, row: Row) -> str:
+def _tip(table: TrialTable, row: Row) -> str:
     trial = table.kept[row["id"]][1].trial
     params = list(trial.params.items())[:MAX_TIP_PARAMETERS]
     values = ", ".join(f"{name} {shown(value)}" for name, value in trial.values.items())

@@ -10,7 +10,7 @@ from mbmo.pareto.extremes import MARGIN, default_reference, winsorised
 from mbmo.report.labels import shown, time_unit
 from mbmo.report.scales import good_range
 from mbmo.report.subject import Subject
-from mbmo.report.table import Table
+from mbmo.report.table import TrialTable
 from mbmo.trials import Trial
 
 MAX_STEPS = 100
@@ -21,7 +21,7 @@ MIN_GAIN = 0.01  # that counts as progress: of the hypervolume, or of the range 
 
 
 @dataclass(frozen=True)
-class Growth:
+class BestSoFar:
     """The best value so far, or the share of the best hypervolume, after each improvement."""
 
     spent: list[float]
@@ -38,7 +38,7 @@ class Growth:
 class Progress:
     """Budgets are in time if workers ran the trials, and otherwise in trials."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: TrialTable) -> None:
         self._table, subjects = table, table.subjects
         self.timed = all(any(trial.duration for trial in subject.trials) for subject in subjects)
         self._size, self.unit = time_unit(max(s.clock for s in subjects)) if self.timed else (1, "trials")
@@ -47,7 +47,7 @@ class Progress:
         for (_, entry), row in zip(table.kept, table.rows, strict=True):
             row["spent"] = round(self._spent_on(entry.trial), 4)
         self.growths = {
-            study: self._growth(subject, finals.get(study, 0))
+            study: self._best_so_far(subject, finals.get(study, 0))
             for study, subject in enumerate(subjects)
             if subject.front
         }
@@ -87,7 +87,7 @@ class Progress:
             gain = f"added {f'{share:.1%}' if share >= 0.001 else 'under 0.1%'} of the front's hypervolume"
         return f"{'Probably' if pays else 'Probably not'}. The last third of the run {gain}."
 
-    def _growth(self, subject: Subject, final_share: float) -> Growth:
+    def _best_so_far(self, subject: Subject, final_share: float) -> BestSoFar:
         growth = subject.growth(None if self.single else self._reference)
         trials, counts = growth.steps(MAX_STEPS)
         if self.single:
@@ -95,7 +95,7 @@ class Progress:
         else:
             levels = (final_share * np.nan_to_num(growth.shares(counts))).tolist()
         spent = np.maximum.accumulate([self._spent_on(trial) for trial in trials]).tolist()
-        return Growth(
+        return BestSoFar(
             spent, levels, trials, subject.clock / self._size if self.timed else len(subject.trials)
         )
 

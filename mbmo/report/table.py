@@ -25,7 +25,7 @@ MAX_VALUES = 600_000  # of parameters, in all rows
 MAX_GROUPS = 20
 
 
-class Table:
+class TrialTable:
     def __init__(self, subjects: list[Subject]) -> None:
         check_comparable(subjects)
         self.subjects, self.goals = subjects, subjects[0].goals

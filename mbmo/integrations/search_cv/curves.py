@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from sklearn.base import BaseEstimator
 
-from mbmo.integrations.search_cv.folds import CrossValidation, Fold, measured
+from mbmo.integrations.search_cv.folds import CrossValidation, FoldResult, measured
 from mbmo.integrations.search_cv.iterations import Iterations, NoCurves, iterations_of, last_step
 from mbmo.space import Params
 from mbmo.tasks.cross_validation import Report, cross_validate
@@ -52,7 +52,7 @@ class GrowingValidation(CrossValidation):
     def __call__(self, params: Params, trial: LiveTrial | None) -> None:
         steps = iter(self.iterations.steps)
 
-        def summarise(done: Sequence[Fold]) -> Report:
+        def summarise(done: Sequence[FoldResult]) -> Report:
             # A fit that has failed may have left its model half grown.
             return Report(
                 next(steps), self._summary(done), time.perf_counter() - began, any(f.fit_error for f in done)
@@ -63,7 +63,7 @@ class GrowingValidation(CrossValidation):
             [self._fitted(params, number) for number in range(len(self.splits))], True, summarise, trial
         )
 
-    def _fitted(self, params: Params, number: int) -> Iterator[Fold]:
+    def _fitted(self, params: Params, number: int) -> Iterator[FoldResult]:
         growth = _Growth(self.configured(params), self.iterations.name)
         for step in self.iterations.steps:
             fold = self._fold(growth.model, partial(growth.fit, step), number)

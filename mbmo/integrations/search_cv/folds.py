@@ -32,7 +32,7 @@ def measured(result: dict[str, Any]) -> dict[str, Any]:
 
 
 @dataclass
-class Fold:
+class FoldResult:
     values: dict[str, float] = field(default_factory=dict)  # without the scores that could not be had
     fit_error: Exception | None = None
     error: str = ""  # the first one's last line
@@ -60,7 +60,7 @@ class CrossValidation:
     def __call__(self, params: Params, trial: LiveTrial | None) -> dict[str, Any] | None:
         """The step of a report counts folds, and its values are their means."""
 
-        def summarise(done: Sequence[Fold]) -> Report | None:
+        def summarise(done: Sequence[FoldResult]) -> Report | None:
             is_judged = self.max_steps and not any(fold.error for fold in done)
             return Report(len(done), self._judged(self._summary(done))) if is_judged else None
 
@@ -108,15 +108,15 @@ class CrossValidation:
             name: result[name] for name in [*self.objectives, *(f"mean_{key}" for key in self.constrained)]
         }
 
-    def _fitted(self, params: Params, number: int) -> Iterator[Fold]:
+    def _fitted(self, params: Params, number: int) -> Iterator[FoldResult]:
         model = self.configured(params)
         yield self._fold(model, model.fit, number)
 
-    def _by_key(self, done: Sequence[Fold]) -> Folds:
+    def _by_key(self, done: Sequence[FoldResult]) -> Folds:
         keys = dict.fromkeys(key for fold in done for key in fold.values)
         return {key: [fold.values.get(key, self.score_of_failure) for fold in done] for key in keys}
 
-    def _summary(self, done: Sequence[Fold]) -> dict[str, Any]:
+    def _summary(self, done: Sequence[FoldResult]) -> dict[str, Any]:
         if done[0].fit_error and all(fold.fit_error for fold in done):
             raise done[0].fit_error
         folds = self._by_key(done)
@@ -124,12 +124,12 @@ class CrossValidation:
         error = next(({"error": fold.error} for fold in done if fold.error), {})
         return self.result({"folds": folds, "means": means, **error})
 
-    def _fold(self, model: Any, fit: Callable[..., Any], number: int) -> Fold:
+    def _fold(self, model: Any, fit: Callable[..., Any], number: int) -> FoldResult:
         with sklearn.config_context(**self.configuration):
             return self._measured(model, fit, number)
 
-    def _measured(self, model: Any, fit: Callable[..., Any], number: int) -> Fold:
-        fold = Fold()
+    def _measured(self, model: Any, fit: Callable[..., Any], number: int) -> FoldResult:
+        fold = FoldResult()
         columns = self.splits[number][0] if get_tags(model).input_tags.pairwise else None
         training, test = (self.rows.take(rows, columns) for rows in self.splits[number])
         began = time.perf_counter()
@@ -147,7 +147,7 @@ class CrossValidation:
             self._score(fold, model, training, "train")
         return fold
 
-    def _score(self, fold: Fold, model: Any, rows: Rows, part: str) -> None:
+    def _score(self, fold: FoldResult, model: Any, rows: Rows, part: str) -> None:
         try:
             scores = self.scorer(model, *rows.arguments, **rows.score_params)
         except Exception as error:

@@ -28,6 +28,7 @@ UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases"
 R_DATASETS = "https://vincentarelbundock.github.io/Rdatasets/csv"
 KAGGLE = "https://www.kaggle.com/api/v1/datasets/download"
 GITHUB = "https://raw.githubusercontent.com"
+MLBENCH = f"{GITHUB}/cran/mlbench/39868838a9c87b568286fa1bbf557aaafc0d77fa/data"
 # YAHPO Gym's surrogates of real tuning runs (Pfisterer, Schneider et al.).
 YAHPO = f"{GITHUB}/slds-lmu/yahpo_data/v1.0.2"
 # TaskSet (Metz et al.), in the copy that Kadra et al. published.
@@ -112,6 +113,10 @@ HOMES: dict[str, str | Callable[[], bytes]] = {
     ),
     "tables/credit-g.arff": "https://www.openml.org/data/download/31/dataset_31_credit-g.arff",
     "tables/diamonds.csv.xz": partial(without_row_names, f"{R_DATASETS}/ggplot2/diamonds.csv"),
+    "tables/churn.csv": partial(without_row_names, f"{R_DATASETS}/modeldata/mlc_churn.csv"),
+    "tables/concrete.csv": partial(without_row_names, f"{R_DATASETS}/modeldata/concrete.csv"),
+    **{f"tables/{name}.rda": f"{MLBENCH}/{name}.rda" for name in ("LetterRecognition", "Satellite")},
+    "tables/spam.rda": f"{GITHUB}/cran/kernlab/751f69c55e9af840cae402743bc64bf3c5a82bf9/data/spam.rda",
     "tables/winequality-red.csv": f"{UCI}/wine-quality/winequality-red.csv",
     "untidy/cars.csv": partial(
         download, f"{KAGGLE}/nehalbirla/vehicle-dataset-from-cardekho", "Car details v3.csv"

@@ -14,7 +14,8 @@ from mbmo.arrays import Array, Mask
 from mbmo.tasks.data import Dataset, read_dataset
 
 ORIGINAL_SOLVERS = ("libsvm", "lasvm", "cvm", "bvm", "svmperf", "llsvm")
-SOLVERS = (*ORIGINAL_SOLVERS, "smo", "cells")
+EXACT = "smo"  # the fast solver of the problem that the others solve or approximate
+SOLVERS = (*ORIGINAL_SOLVERS, EXACT, "cells")
 DATASETS = ("a9a", "cod-rna", "covtype", "ijcnn1", "mnist", "poker", "protein", "shuttle", "w8a")
 SUBSAMPLED, ALL_ROWS = MODES = ("subsampled", "all-rows")
 
@@ -47,13 +48,15 @@ class Budget:
 
 @dataclass(frozen=True)
 class Design:
-    """With a `pilot`, runs do not begin with a space-filling design, which few evaluations cannot pay for."""
+    """With `warm_starts`, a run begins with what earlier ones have found, so few evaluations take it far."""
 
     replications: int
-    batch_size: int
+    method: str
     subsampled: Budget
     all_rows: Mapping[str, Budget] = field(repr=False)  # by data set
-    pilot: Budget | None = None
+    initial_size: int | None = None
+    batch_size: int | None = None
+    warm_starts: bool = False
 
     def entries(self) -> list[Entry]:
         replications = range(1, self.replications + 1)
@@ -61,18 +64,19 @@ class Design:
 
 
 _PUBLISHED = Budget(220, trial_timeout=8 * 3600)
-_SECONDS = {"mnist": 50, "ijcnn1": 60, "covtype": 130, "cod-rna": 240}  # enough for one or two fits of LIBSVM
+_SECONDS = {"w8a": 16, "mnist": 20, "a9a": 24, "ijcnn1": 30, "covtype": 40, "cod-rna": 60}
 
 SIZES = {
-    "published": Design(10, 20, _PUBLISHED, dict.fromkeys(DATASETS, _PUBLISHED)),
+    "published": Design(10, "parego", _PUBLISHED, dict.fromkeys(DATASETS, _PUBLISHED), 20, 20),
     "few-cores": Design(
-        replications=1,
-        batch_size=2,
-        subsampled=Budget(40, trial_timeout=3, seconds=25),
-        all_rows={name: Budget(20, seconds, seconds) for name, seconds in _SECONDS.items()},
-        pilot=Budget(60, trial_timeout=1.5),
+        replications=3,
+        method="ehvi",
+        subsampled=Budget(60, trial_timeout=2, seconds=12),
+        all_rows={name: Budget(40, seconds / 4, seconds) for name, seconds in _SECONDS.items()},
+        warm_starts=True,
     ),
 }
+EXACT_FACTOR = 3  # times those seconds for the exact solver, whose C and γ all others start from
 
 
 @lru_cache(maxsize=1)

@@ -16,11 +16,10 @@ import mbmo
 from experiments.store import RunStore
 from experiments.svm_study.design import ALL_ROWS, MODES, ORIGINAL_SOLVERS, SIZES, SOLVERS, SUBSAMPLED
 from experiments.svm_study.run import RESULTS
-from experiments.svm_study.tuning import ENDINGS
+from experiments.svm_study.tuning import ENDINGS, ERROR_SPAN
 from experiments.tables import markdown
 from mbmo.tasks.portfolio_table import read_fronts
 
-ERROR_SPAN = 0.1  # above a data set's lowest error, where the original fronts end too
 NEAR = 1.02  # times the lowest error: the very lowest is often a slow fit that was lucky
 COLOURS = ["#000000", "#0072b2", "#009e73", "#e69f00", "#56b4e9", "#999999", "#d55e00", "#cc79a7"]
 COLUMNS = ["dataset", "replication", "solver", "mode", "error", "seconds"]
@@ -127,7 +126,7 @@ def main() -> None:
     runs = pd.concat(store.frame(mode=mode) for mode in MODES)
     if runs.empty:
         parser.error(f"{store.path} has no runs yet")
-    points = points_of(runs, pooled=bool(SIZES[args.size].pilot))
+    points = points_of(runs, pooled=bool(SIZES[args.size].warm_starts))
     for mode, own in points.groupby("mode"):
         by_dataset = dict(list(own.groupby("dataset")))
         print(f"## {mode}", portfolio_table(own), accuracy_table(by_dataset), sep="\n\n", end="\n\n")

@@ -15,7 +15,18 @@ import mbmo
 from experiments.data import data_files
 from experiments.store import RunStore
 from experiments.svm_study import tuning
-from experiments.svm_study.design import ALL_ROWS, SIZES, SUBSAMPLED, Design, Entry, two_class_dataset
+from experiments.svm_study.design import (
+    ALL_ROWS,
+    EXACT,
+    EXACT_FACTOR,
+    SIZES,
+    SUBSAMPLED,
+    Budget,
+    Design,
+    Entry,
+    two_class_dataset,
+)
+from mbmo.space import Params
 from mbmo.tasks.problems import problem_of
 from mbmo.tasks.task import Task
 
@@ -23,37 +34,67 @@ RESULTS = Path(__file__).parent / "results"
 
 
 def run_entry(entry: Entry, design: Design, store: RunStore, args: argparse.Namespace) -> None:
-    """Within a replication all solvers get the same split, and the same pilot."""
-    name, seed, solver = entry
+    """Within a replication all solvers get the same split."""
     if store.runs(**entry._asdict(), mode=ALL_ROWS):
         return
-    problem = problem_of(two_class_dataset(name), seed, split_version=1)  # 2:1:1, as in the study
-    journals, workers = args.journals / args.size, args.scheduler or args.workers
+    earlier = forerunners(entry) if design.warm_starts else []
+    for each in earlier:
+        run_entry(each, design, store, args)
+    problem = problem_of(two_class_dataset(entry.dataset), entry.replication, split_version=1)  # 2:1:1
+    journals = args.journals / args.size
     journals.mkdir(parents=True, exist_ok=True)
 
-    def task_of(solver: str, mode: str) -> Task:
-        return Task(problem, [solver], seed=seed, subsample=mode == SUBSAMPLED, preparing=False)
+    def journal(of: Entry, mode: str) -> Path:
+        return journals / f"{of.dataset}-{of.replication}-{of.solver}-{mode}.jsonl"
 
-    def tune(mode, budget, initial):
-        task, journal = task_of(solver, mode), journals / f"{name}-{seed}-{solver}-{mode}.jsonl"
-        arguments = budget, design.batch_size, initial, journal, seed, workers
-        study = tuning.tuned(tuning.Validation(task), task.space, *arguments)
-        store.measured(entry._asdict() | {"mode": mode}, tuning.summary, study, task)
-        return study
+    def tune(mode: str, budget: Budget, first: list[Params], sources: list[Path]) -> dict:
+        task = Task(
+            problem, [entry.solver], seed=entry.replication, subsample=mode == SUBSAMPLED, preparing=False
+        )
+        if design.warm_starts and entry.solver == EXACT and entry.replication == 1:
+            budget = replace(
+                budget, evaluations=EXACT_FACTOR * budget.evaluations, seconds=EXACT_FACTOR * budget.seconds
+            )
+        sources = [path for path in sources if path.exists()]  # the results may be from another machine
+        workers = args.scheduler or args.workers
+        return tuning.summary(
+            tuning.tuned(task, design, budget, journal(entry, mode), workers, first, sources), task
+        )
 
-    if not design.pilot:
-        tune(SUBSAMPLED, design.subsampled, None)
-        tune(ALL_ROWS, design.all_rows[name], None)
-        return
-    exact, journal = task_of("smo", SUBSAMPLED), journals / f"{name}-{seed}-pilot.jsonl"
-    with journal.with_suffix(".turn").open("w") as turn:
-        fcntl.lockf(turn, fcntl.LOCK_EX)  # one part runs the pilot, and the others wait for it
-        key = {"dataset": name, "replication": seed, "mode": "pilot"}
-        chosen = store.measured(key, tuning.pilot, exact, design.pilot, journal, workers)
-    usual = tuning.usual_settings(solver, {"C": chosen["C"], "gamma": chosen["gamma"]})
-    samples = [usual | {"share": rows / exact.rows} for rows in tuning.FIRST_ROWS]
-    subsampled = tune(SUBSAMPLED, design.subsampled, samples)
-    tune(ALL_ROWS, design.all_rows[name], [usual, *tuning.carried_over(subsampled)])
+    with journal(entry, "").with_suffix(".turn").open("w") as turn:
+        fcntl.lockf(
+            turn, fcntl.LOCK_EX
+        )  # several parts may need this entry: one runs it, and the others wait
+        key, sources = entry._asdict(), [journal(each, SUBSAMPLED) for each in earlier]
+        store.measured(key | {"mode": SUBSAMPLED}, tune, SUBSAMPLED, design.subsampled, [], sources)
+        first, sources = [], []
+        if design.warm_starts:
+            first = first_on_all_rows(entry, store)
+            sources = [journal(each, ALL_ROWS) for each in earlier if each.solver == entry.solver]
+            sources.append(journal(entry, SUBSAMPLED))
+        store.measured(
+            key | {"mode": ALL_ROWS}, tune, ALL_ROWS, design.all_rows[entry.dataset], first, sources
+        )
+
+
+def forerunners(entry: Entry) -> list[Entry]:
+    """The same solver's last replication, and the exact solver on the same split."""
+    last = [entry._replace(replication=entry.replication - 1)] if entry.replication > 1 else []
+    return last + ([entry._replace(solver=EXACT)] if entry.solver != EXACT else [])
+
+
+def first_on_all_rows(entry: Entry, store: RunStore) -> list[Params]:
+    """LIBSVM solves the same problem as the exact solver, and takes its whole front. The others take one start."""
+
+    def front(of: Entry) -> list[Params]:
+        return tuning.accurate_first(
+            [p for run in store.runs(**of._asdict(), mode=ALL_ROWS) for p in run["front"]]
+        )
+
+    exact, own = front(entry._replace(solver=EXACT)), front(entry._replace(replication=entry.replication - 1))
+    if entry.solver == "libsvm":
+        return exact
+    return own[:1] or [tuning.usual_settings(entry.solver, params) for params in exact[:1]]
 
 
 def arguments() -> argparse.Namespace:

@@ -1,98 +1,106 @@
-"""How one solver is tuned on one split: by batch ParEGO, for validation error and training time."""
+"""How one solver is tuned on one split, for validation error and training time."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 import mbmo
-from experiments.svm_study.design import Budget
-from mbmo.search import ModelSearch
+from experiments.svm_study.design import Budget, Design
+from mbmo.pareto import hypervolume
 from mbmo.space import Params
 from mbmo.tasks.compiling import warm_up
 from mbmo.tasks.learners import LEARNERS, SETTINGS
-from mbmo.tasks.split import Part
 from mbmo.tasks.task import Task, fit
 from mbmo.tuning import INTERRUPTED
 
 ENDINGS = ("ok", "timeout", "failed")
-PILOT_ROWS = 6000
-FIRST_ROWS = (500, 2000, 6000)  # of the subsampled trials that begin with the pilot's C and γ
-AS_GOOD = {"error": 0.002}
-PATIENCE, MIN_SHARE = 3, 0.1
+OBJECTIVES = {"error": "min", "seconds": mbmo.Objective("min", log=True, cost=True)}
+AS_GOOD = 0.005  # of the lowest error, which is often that of a slow fit that was lucky
+FIRST_TIMEOUT = 900
+ERROR_SPAN = 0.1  # above the lowest error, where the original fronts end too
 
 
 class Validation:
     """The objective. Unlike that of `mbmo tune` it scores every model on all validation rows, and tests none."""
 
-    def __init__(self, task: Task, **fixed: float) -> None:
-        self._task, self._fixed = task, fixed
+    def __init__(self, task: Task) -> None:
+        self._task, self._solver = task, {"solver": task.learners[0].name}
+        self.space = {name: replace(each, when=None) for name, each in task.space.items() if name != "solver"}
 
     def prepare(self) -> None:
-        (learner,) = self._task.learners
-        warm_up(self._task, learner.name, thoroughly=True)
-        self._task.encoded({"solver": learner.name}).take(self._task.split.training)
+        warm_up(self._task, self._solver["solver"], thoroughly=True)
+        self._task.encoded(self._solver).take(self._task.split.training)
 
     def __call__(self, params: Params) -> dict[str, float]:
-        task, (fold,), params = self._task, self._task.split.folds, params | self._fixed
+        task, (fold,), params = self._task, self._task.split.folds, params | self._solver
         warm_up(task, params["solver"])  # a fork pays for each page of memory that it touches first
         model = task.estimator(params)
         seconds = fit(model, *task.training_data(params, fold.training))
-        validation = Part(task.encoded(params).take(fold.validation), task.split.y[fold.validation])
-        return {"error": task.score(params, model, validation).value, "seconds": seconds}
+        outputs = task.outputs(params, model, task.encoded(params).take(fold.validation))
+        return {"error": task.validate(outputs).value, "seconds": seconds}
 
 
-class Impatient(ModelSearch):
-    """Stops a trial that takes far longer than the most accurate so far, lest it use up a short run's time."""
-
-    min_limit = None
-
-    def propose(self, view, n, budgets, rng):
-        proposals = super().propose(view, n, budgets, rng)
-        if not (self.min_limit and view.ok):
-            return proposals
-        best = min(view.ok, key=lambda trial: (trial.values["error"], trial.values["seconds"]))
-        return [replace(each, time_limit=max(PATIENCE * best.duration, self.min_limit)) for each in proposals]
-
-
-def tuned(objective, space, budget: Budget, batch_size: int, initial, journal: Path, seed: int, workers):
-    """Without `initial` configurations, the first batch is space-filling."""
-    objectives = {"error": "min", "seconds": mbmo.Objective("min", log=True)}
-    strategy = Impatient(mbmo.ParEGO(), initial_size=len(initial or ()) + batch_size, check_noise=False)
-    if budget.seconds == budget.trial_timeout:
-        strategy.min_limit = MIN_SHARE * budget.trial_timeout
-    study = mbmo.Study(space, objectives, storage=journal, seed=seed, initial=initial, strategy=strategy)
-    mbmo.run(
-        study,
-        objective,
-        budget=budget.evaluations,
-        time_budget=budget.seconds,
-        batch_size=batch_size,
-        trial_timeout=budget.trial_timeout,
-        workers=workers,
+def tuned(
+    task: Task,
+    design: Design,
+    budget: Budget,
+    journal: Path,
+    workers: int | str | None,
+    first: Sequence[Params] = (),
+    earlier: Sequence[Path] = (),
+) -> mbmo.Study:
+    """The search begins with `first`. The budget's seconds count from the end of the very first trial."""
+    objective = Validation(task)
+    study = mbmo.Study(
+        objective.space,
+        OBJECTIVES,
+        method=design.method,
+        storage=journal,
+        seed=task.seed,
+        initial=first or None,
+        initial_size=design.initial_size,
+        warm_start=list(earlier) or None,
+        check_noise=False,
     )
-    if study.stop_reason == INTERRUPTED:
-        raise KeyboardInterrupt
+
+    def run(**limits: float | None) -> None:
+        mbmo.run(study, objective, workers=workers, **limits)
+        if study.stop_reason == INTERRUPTED:
+            raise KeyboardInterrupt
+
+    if first:
+        run(budget=1, trial_timeout=FIRST_TIMEOUT)
+    head_start = study.trials[0].duration if first else 0
+    run(
+        budget=budget.evaluations,
+        time_budget=budget.seconds and budget.seconds + head_start,
+        trial_timeout=max(budget.trial_timeout, 2 * head_start),
+        batch_size=design.batch_size,
+    )
     return study
 
 
-def pilot(task: Task, budget: Budget, journal: Path, workers) -> Params:
-    """C and γ for the exact SVM on a sample: of those that are as good as the best, the fastest."""
-    objective = Validation(task, solver="smo", tol=SETTINGS["tol"].usual, share=PILOT_ROWS / task.rows)
-    space = {name: SETTINGS[name].parameter for name in ("C", "gamma")}
-    study = mbmo.Study(space, task.objectives, storage=journal, seed=task.seed)
-    mbmo.run(study, objective, budget=budget.evaluations, trial_timeout=budget.trial_timeout, workers=workers)
-    return study.pick("seconds", within=AS_GOOD).params
+def accurate_first(front: Sequence[Params]) -> list[Params]:
+    """A stored front's configurations, from the fastest that is as good as the best down to the fastest of all."""
+    lowest = min((point["error"] for point in front), default=0)
+    slowest_first = sorted(front, key=lambda point: -point["seconds"])
+    skipped = sum(point["error"] <= lowest * (1 + AS_GOOD) for point in front) - 1
+    return [
+        {k: _in_range(k, v) for k, v in p.items() if k not in OBJECTIVES} for p in slowest_first[skipped:]
+    ]
 
 
-def usual_settings(solver: str, kernel: Params) -> Params:
-    """Those of `mbmo tune`, with this C and γ."""
+def _in_range(name: str, rounded: float) -> float:
+    parameter = SETTINGS[name].parameter
+    return min(max(rounded, parameter.low), parameter.high)
+
+
+def usual_settings(solver: str, exact: Params) -> Params:
+    """Those of `mbmo tune`, with the exact solver's C and γ."""
     own = {name: SETTINGS[name].usual for name in LEARNERS[solver].settings if name != "epsilon"}
-    return own | kernel | {"solver": solver}
-
-
-def carried_over(subsampled: mbmo.Study) -> list[Params]:
-    """For all rows: the fastest configuration that was as good as the best, and the knee."""
-    picks = [subsampled.pick("seconds", within=AS_GOOD), subsampled.pick()] if subsampled.front else []
-    return [{name: value for name, value in trial.params.items() if name != "share"} for trial in picks]
+    return own | {"C": exact["C"], "gamma": exact["gamma"]}
 
 
 def summary(study: mbmo.Study, task: Task) -> dict:
@@ -100,4 +108,14 @@ def summary(study: mbmo.Study, task: Task) -> dict:
     majority_error = task.baseline()[1].value
     front = [trial.values | trial.params for trial in study.front if trial.values["error"] < majority_error]
     endings = {state: study.counts[mbmo.State(state)] for state in ENDINGS}
-    return {"rows": task.rows, **endings, "wall": study.clock, "front": front}
+    return {"rows": task.rows, **endings, "wall": study.clock, "late_gain": late_gain(study), "front": front}
+
+
+def late_gain(study: mbmo.Study) -> float:
+    """The share of the hypervolume that the last third of the results added. It is small in a converged run."""
+    results = sorted(study.results, key=lambda trial: trial.finished)
+    if len(results) < 3:
+        return 0.0
+    values = np.array([[trial.values["error"], np.log(trial.values["seconds"])] for trial in results])
+    corner = np.array([values[:, 0].min() + ERROR_SPAN, values[:, 1].max() + 1])
+    return 1 - hypervolume(values[: 2 * len(values) // 3], corner) / hypervolume(values, corner)

@@ -9,7 +9,10 @@ M_ARENA_MAX = -8  # from glibc's malloc.h
 
 
 def reserve_little_if_limited() -> None:
-    """Call it before NumPy loads. On a large node, reservations for each core add up to gigabytes."""
+    """Under a limit, have the libraries reserve less address space. Call this before NumPy loads.
+
+    On a large node, their reservations for each core add up to gigabytes.
+    """
     if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # 80 MB each; proposals and fits use one anyway
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own allocator reserves 1 GB

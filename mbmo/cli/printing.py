@@ -24,7 +24,7 @@ def print_json(result: object) -> None:
 def print_table(
     headers: Sequence[str], rows: Iterable[Sequence[str]], text_columns: Sequence[str] = ()
 ) -> None:
-    """Columns of numbers are set to the right. Only the last column wraps, and only in a terminal."""
+    """Print a table, with numbers set to the right. Only the last column wraps, and only in a terminal."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for header in headers:
         table.add_column(

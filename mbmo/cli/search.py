@@ -30,9 +30,10 @@ def stopping(patience: int | None) -> list[Callback]:
 
 @contextmanager
 def searching(study: Study, folder: Folder | None, as_json: bool, advice: str) -> Iterator[None]:
-    """Write the folder however the block ends. That comes last, so that failing at it hides no result.
+    """The context of a search. It writes the folder however the block ends.
 
-    The advice is for a run that ends with an empty front.
+    Writing comes last, so that a failure there hides no result. `advice` is the error for a run that ends with an
+    empty front.
     """
     if isinstance(sys.stdout, TextIOWrapper):  # a name that the locale lacks must not hide the front
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -15,7 +15,7 @@ SHARED_MODULES = (
 
 
 def begin() -> bool:
-    """Call it before the imports. Returns whether this process is the command's own, and not a caller's."""
+    """Speed up the imports that follow. Returns False, and does nothing, in a process that already has NumPy."""
     if "numpy" in sys.modules:
         return False
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more would forbid a fork, and the search uses one
@@ -24,7 +24,7 @@ def begin() -> bool:
 
 
 def share_imports(workers: Any) -> None:
-    """Call it after the imports, and before the data is read."""
+    """Load the shared modules and fork the local workers. Call this after the imports, before the data is read."""
     from mbmo.workers import LocalWorkers
     from mbmo.workers.process import spares
 

@@ -122,7 +122,7 @@ def roughly(seconds: float) -> str:
 
 
 def notable(front: list[Trial], task: "Task", baseline: Score) -> list[Trial]:
-    """The most accurate, and then for each step down in accuracy that is more than noise, the cheapest."""
+    """The trials to print: the most accurate, then the cheapest for each drop in accuracy beyond noise."""
     metric, cost = task.metric, task.cost.name
     useful = [trial for trial in front if _beats(trial, metric, baseline)]
     noises = 1.0
@@ -171,7 +171,7 @@ def _beats(trial: Trial, metric: Metric, baseline: Score) -> bool:
 
 
 def _holds_up(trial: Trial, metric: Metric, baseline: Score, test_baseline: Score) -> bool:
-    """Whether the test rows bear its lead out. The best of hundreds can lead on the validation rows by luck."""
+    """Whether the test rows confirm a trial's lead on the baseline. The best of hundreds can lead by luck."""
     if (test := extras_of(trial, metric.name).get(metric.test_name)) is None:
         return True
     lead = metric.loss(baseline.value) - _loss(trial, metric)
@@ -181,7 +181,10 @@ def _holds_up(trial: Trial, metric: Metric, baseline: Score, test_baseline: Scor
 
 
 def _rounded(value: float, digits: int, metric: Metric) -> str:
-    """In the metric's format, and with so many digits if that counts digits: 1300, where .2g gives 1.3e+03."""
+    """The value in the metric's format, rounded to `digits` if that format counts significant digits.
+
+    This gives 1300 where .2g would give 1.3e+03.
+    """
     return format(float(f"{value:.{digits}g}") if metric.spec.endswith("g") else value, metric.spec)
 
 

@@ -107,11 +107,11 @@ class Reporter:
             return False
 
     def _next_step(self, epochs: float) -> int:
-        """A step is an epoch, unless there are several validations in one: then it is a validation."""
+        """The step of the next report. Steps count epochs, or validations if an epoch has several."""
         return max(self._step + 1, int(epochs))
 
     def _report(self, step: int, values: dict[str, float]) -> bool:
-        """Every rank calls this. Rank 0 reports, and all return its verdict on whether to stop."""
+        """Report from rank 0, and return its verdict on whether to stop. Every rank must call this."""
         self._step = step
         wait_for_ranks()  # each has written its part of the checkpoint
         if rank() == 0:

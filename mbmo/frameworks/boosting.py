@@ -13,7 +13,7 @@ SAVING_SHARE = 0.05  # of the training time
 
 
 class BoostingReporter(Reporter):
-    """One file holds all trees, since the model of an earlier round is the first of them.
+    """A reporter that saves all trees in one file, since the model of an earlier round is the first of them.
 
     Saving after every round would take quadratic time. So reports are held back until their trees are on the disk,
     which happens as often as its share of the time allows.

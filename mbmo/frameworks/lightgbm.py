@@ -35,7 +35,10 @@ class LightGBMCallback(BoostingReporter):
             raise lightgbm.EarlyStopException(state.iteration, results)
 
     def _release_the_rest(self, booster: Any) -> None:
-        """LightGBM's own early stopping tells no callback, and drops the trees after the best round."""
+        """Send the held reports whose trees still exist, when the trial ends.
+
+        LightGBM's own early stopping tells no callback, and drops the trees after the best round.
+        """
         self._held = [report for report in self._held if report[0] <= booster.current_iteration()]
         self._release(booster)
 

@@ -42,7 +42,10 @@ class TransformersCallback(Reporter, TrainerCallback):
             raise ReportError("a training cannot resume with save_only_model=True")
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        """The default callback has just decided whether to evaluate. Other evaluations are not the training's."""
+        """Note whether an evaluation is due, as the default callback has just decided, and ask for its checkpoint.
+
+        Any other evaluation is not part of the training, and is not reported.
+        """
         if self._logs:  # the last evaluation was not reported, for want of a metric
             self._values(self._logs)
         self._is_due = control.should_evaluate

@@ -31,7 +31,7 @@ DEFAULT_SECONDS = 60
 
 
 class TunedModel(BaseEstimator):
-    """What `ParetoClassifier` and `ParetoRegressor` share. The first describes the parameters."""
+    """What `ParetoClassifier` and `ParetoRegressor` share. `ParetoClassifier` describes the parameters."""
 
     _task: ClassVar[str]
 

@@ -10,7 +10,10 @@ NO_FEATURES = ("target", "group", "weight", "identifier", "ignored")
 
 
 def described_data(origin: Mapping[str, Any]) -> dict[str, Any] | None:
-    """`origin` may have a sentence under "split", and the content of a columns.toml under "schema"."""
+    """The page's section on the data, if there is anything to say.
+
+    `origin` may have a sentence under "split", and the content of a columns.toml under "schema".
+    """
     split, schema = origin.get("split") or "", origin.get("schema") or {}
     if not (split or schema):
         return None

@@ -53,7 +53,7 @@ def write_picture(subjects: list[Subject], name: str, path: Path) -> None:
 
 
 def _drawers(subjects: list[Subject]) -> dict[str, Callable[[], Any]]:
-    """Of several studies, the charts that have room for only one show the best."""
+    """A function for each chart's name that draws it. A chart with room for only one study shows the best."""
     table = TrialTable(subjects)
     progress = Progress(table)
     study = progress.leader
@@ -109,7 +109,10 @@ def _tip(table: TrialTable, row: Row) -> str:
 
 
 def _as_altair(spec: Spec, datasets: dict[str, list[Row]]) -> Any:
-    """Each data set is one string, which Altair neither validates value by value nor limits in rows."""
+    """The Altair chart of a specification and its data.
+
+    Each data set is one string, which Altair neither validates value by value nor limits in rows.
+    """
 
     def harmless(value: Any) -> str:
         # A notebook puts a chart into a script element unescaped, so no text may hold the tag that ends one.
@@ -125,7 +128,7 @@ def _as_altair(spec: Spec, datasets: dict[str, list[Row]]) -> Any:
 
 
 def _built(spec: Spec) -> Any:
-    """`from_dict` would try each part against every class of the schema, which takes seconds."""
+    """Build Altair's objects by hand. `from_dict` would try each part against every class, which takes seconds."""
     import altair as alt  # slow to import, and a page needs none of it
 
     kinds = {

@@ -37,7 +37,7 @@ class Entry:
 
 
 def entries_of(results: Results) -> list[Entry]:
-    """A trial's number is the index of its entry. Further steps follow."""
+    """A study's entries. Each trial's is at the index of its number, and the front's further steps follow."""
     entries = [Entry(trial) for trial in results.trials]
     for trial in results.front:
         own = entries[trial.number]
@@ -73,7 +73,7 @@ def shortlist(results: Results) -> dict[str | None, Trial]:
 
 
 def bounds_of(goals: Goals) -> dict[str, tuple[float, float]]:
-    """Limits and constraints alike."""
+    """The bounds (low, high) by name, of the objectives' limits and of the constraints."""
     limits = {
         name: (-math.inf, limit) if goals.objectives[name].sign > 0 else (limit, math.inf)
         for name, limit in goals.limits.items()
@@ -94,7 +94,7 @@ def broken_bounds(trial: Trial, goals: Goals) -> list[str]:
 
 
 def _by_merit(accepted: list[Entry], goals: Goals, rng: np.random.Generator) -> list[Entry]:
-    """Equals are shuffled, so that the first few of a large front are spread over it."""
+    """The entries by Pareto rank. Equals are shuffled, so that a large front's first few are spread over it."""
     if not accepted:
         return []
     ranks = pareto.ranks(goals.minimised([entry.values for entry in accepted]))

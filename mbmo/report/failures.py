@@ -45,7 +45,7 @@ class _Condition:
 
 
 def causes(results: Results) -> list[Cause]:
-    """The commonest first, but lost trials last: their configurations are not at fault."""
+    """The causes of failure, the commonest first. Lost trials come last: their configurations are not at fault."""
     alike = defaultdict(list)
     for trial in results.trials:
         if trial.state in (State.FAILED, State.TIMEOUT, State.LOST):
@@ -60,7 +60,7 @@ def causes(results: Results) -> list[Cause]:
 
 
 def _headline(trial: Trial) -> str:
-    """A program's output has the cause at its end."""
+    """The first and the last line of a trial's message, since a program's output has the cause at its end."""
     first, *rest = trial.message.strip().splitlines() or [str(trial.state)]
     if trial.time_limit is not None and trial.state == State.TIMEOUT:
         return "stopped at the time limit"
@@ -78,7 +78,10 @@ def _example(trial: Trial) -> str:
 
 
 def _columns(space: Space, trials: list[Trial]) -> list[tuple[str, Any]]:
-    """Numbers, with NaN where a parameter is inactive; or labels, with None. The host counts as a parameter."""
+    """The trials' values of each parameter, and their hosts.
+
+    A column has numbers, with NaN where the parameter is inactive; or labels, with None.
+    """
     columns = [("host", np.array([trial.host for trial in trials], dtype=object))]
     for name, parameter in space.parameters.items():
         if is_numeric(parameter):
@@ -118,7 +121,7 @@ def _shared(space: Space, columns: list[tuple[str, Any]], ended: list[Trial], tr
 
 
 def _conditions(name: str, column: Any, hit: Mask) -> Iterator[_Condition]:
-    """Those that hold for all or most of the hit rows."""
+    """The conditions on one column that hold for all or most of the `hit` rows."""
     if column.dtype == object:
         choices = [choice for choice, _ in Counter(column[hit]).most_common() if choice is not None]
         holds, count = np.zeros(len(column), dtype=bool), len(set(column))

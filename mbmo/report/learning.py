@@ -61,6 +61,6 @@ def foresight(results: Results) -> str:
 
 
 def _ranks(values: Array) -> Array:
-    """Equal values share their mean rank. `scipy.stats` would take most of a second to import."""
+    """The values' ranks, with ties at their mean. `scipy.stats` would take most of a second to import."""
     ordered = np.sort(values)
     return (np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")) / 2

@@ -61,7 +61,7 @@ def write_page(subjects: list[Subject], path: Path, title: str) -> None:
 
 
 def as_page(content: dict[str, Any], updates: str = "") -> bytes:
-    """`updates` is the address of the folder in which an open page looks for newer content."""
+    """The page's HTML. `updates` is the address of the folder in which an open page looks for newer content."""
     modules = {
         script.name.removesuffix(
             ".js"
@@ -82,7 +82,7 @@ def as_page(content: dict[str, Any], updates: str = "") -> bytes:
 
 
 def as_json(content: dict[str, Any]) -> str:
-    """Fit for a script element, which only a "<" could end."""
+    """The content as JSON that is safe in a script element, which only a "<" could end."""
     return json.dumps(content, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
 
 

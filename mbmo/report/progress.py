@@ -36,7 +36,7 @@ class BestSoFar:
 
 
 class Progress:
-    """Budgets are in time if workers ran the trials, and otherwise in trials."""
+    """The studies' improvement over their budgets, which are in time if workers ran the trials, else in trials."""
 
     def __init__(self, table: TrialTable) -> None:
         self._table, subjects = table, table.subjects
@@ -100,7 +100,10 @@ class Progress:
         )
 
     def _final_shares(self) -> dict[int, float]:
-        """Up to a reference just beyond the fronts: a far one would make every early front look nearly final."""
+        """Each study's hypervolume as a share of the largest. This also sets the reference point.
+
+        The reference is just beyond the fronts: a far one would make every early front look nearly final.
+        """
         goals, kept = self._table.goals, self._table.kept
         spanning = [(study, e) for study, e in kept if e.on_front or e.merit < MIN_SPANNING]
         values = goals.minimised([entry.trial.values for _, entry in spanning])

@@ -13,7 +13,7 @@ SPECK = 0.1  # of the way from the typical early result to the best
 
 
 def drawn_in(values: Array) -> Array:
-    """Move those of values (n,), in the order of their trials, that would squash all others to their edge."""
+    """The values (n,), given in the order of their trials, with extreme ones moved to the edge of the others."""
     is_like_the_first = abs(values) / MIN_GAP <= np.quantile(abs(values[:EARLY]), 0.25)
     usual = values[is_like_the_first | ~extreme(values[:, None])[:, 0]]
     low, high = usual.min(), usual.max()

@@ -24,7 +24,7 @@ class Subject(Results):
     """A study as it stands. It finds the front only once, which takes a second among a million reports.
 
     `command` gives the text to copy for a trial, if there is any. `trivial` has the values of a trivial model.
-    `extras` gives those of a trial, among which are its test scores. `origin` has a table's schema and split.
+    `extras` gives a trial's extras, including its test scores. `origin` has a table's schema and split.
     """
 
     def __init__(
@@ -63,7 +63,7 @@ class Subject(Results):
         return super().effects()
 
     def members(self, trial: Trial) -> list[dict[str, Any]]:
-        """Those of an ensemble of `mbmo tune`, which is the only kind of voided trial that has a result."""
+        """The members of an ensemble of `mbmo tune`, which is the only kind of voided trial that has a result."""
         return list(trial.extras.get("members", ())) if trial.values and trial.number in self.voided else []
 
     def is_trivial(self, trial: Trial) -> bool:

@@ -112,12 +112,12 @@ class TrialTable:
         )
 
     def _is_log(self, objective: str) -> bool:
-        """A zero has no place on a log axis."""
+        """Whether an objective gets a log axis, on which only positive values have a place."""
         values = (entry.trial.values.get(objective, 1) for _, entry in self.kept)
         return self.goals.objectives[objective].log and all(value > 0 for value in values)
 
     def _draw_in_extremes(self) -> None:
-        """A value that would squash all others moves to their edge, and `exact` keeps it."""
+        """Move each value that would squash all others to their edge. The row's `exact` keeps the true value."""
         rows = [row for row in self.rows if "v0" in row]
         for field in (f"v{j}" for j, log in enumerate(self.logs) if rows and not log):
             values = np.array([row[field] for row in rows], dtype=float)

@@ -49,7 +49,10 @@ class Command:
                 raise InputError(f"the command never gets the parameter {name!r}; put {{{name}}} in it")
 
     def check_program(self, on_this_machine: bool) -> None:
-        """Other machines have a PATH of their own."""
+        """Refuse a program that cannot be run.
+
+        For other machines any bare name passes, since they have a PATH of their own.
+        """
         program = self.words[0]
         is_a_whole_line = len(self.words) == 1 and " " in program
         if (

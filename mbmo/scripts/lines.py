@@ -43,7 +43,10 @@ class Scanner:
 
 
 def _end_of_line(text: bytes, start: int) -> int | None:
-    """A line ends with its JSON object, so that a forgotten line break neither hides nor delays a report."""
+    """Where a marked line ends, or None if it is unfinished.
+
+    It ends with its JSON object, so that a forgotten line break neither hides nor delays a report.
+    """
     depth = 0
     for token in _BRACE_OR_BREAK.finditer(text, start):
         if token[0] in (b"\r", b"\n"):

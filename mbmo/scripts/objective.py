@@ -117,7 +117,7 @@ class _Training:
         return [line]
 
     def _report(self, lines: list[MarkedLine]) -> None:
-        """A logger may print each line on both streams."""
+        """Report the lines in the order of their steps, once each: a logger may print them on both streams."""
         for line in sorted(lines, key=lambda line: line.step or 0):
             step, last = line.step or 0, self._last.step
             if last is None or step > last or (step == last and repr(line) != repr(self._last)):  # NaN != NaN
@@ -125,12 +125,12 @@ class _Training:
                 self._trial.report(step, line.values, seconds=time.monotonic() - self._began)
 
     def _should_stop(self) -> bool:
-        """At its last step, a program is left to save its model and end by itself."""
+        """Whether to stop the program. At its last step, it is left to save its model and end by itself."""
         step = self._last.step
         return step is not None and step != self._max_steps and self._trial.should_stop()
 
     def _result(self, stopped: bool) -> dict[str, Any]:
-        """Reports and the final result may each have some of the values, as long as none is missing from both."""
+        """The trial's final values. Each needed value must be in a report or in the program's final line."""
         cost, final = self._goals.cost, self._final
         missing = self._lacking(printed := sorted(self._reported | final.keys()))
         has_curve = self._reported & self._goals.objectives.keys() - {cost}

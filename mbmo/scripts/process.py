@@ -81,7 +81,7 @@ class Program:
             stream.close()
 
     def tail(self) -> str:
-        """The end of its output, with only the last state of a progress bar."""
+        """The end of the program's output, with only the last state of a progress bar."""
         lines = [
             line.rstrip().rpartition("\r")[2] for line in self._tail.decode(errors="replace").split("\n")
         ]
@@ -138,7 +138,10 @@ class Bystander:
         self._came_too_late = program.exit_code is not None
 
     def saw_a_group_signal(self) -> bool:
-        """Ask once the program has ended. One that ended at once has left nobody else the time to kill it."""
+        """Whether the program, which must have ended, signalled its own group.
+
+        A program that ended at once counts as having done so, since nobody else had the time to kill it.
+        """
         self.close()
         return self._came_too_late or not self._idler or self._idler.returncode < 0
 

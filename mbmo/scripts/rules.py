@@ -136,7 +136,7 @@ def _applied(function: Callable[..., Any], *terms: Term) -> Term:
 
 
 def _joined(decisive: bool, terms: list[Term]) -> Term:
-    """`or` if True is decisive, and else `and`, in the three-valued logic that SQL has for NULL."""
+    """The terms joined by `or` if `decisive` is True, else by `and`, in SQL's three-valued logic for NULL."""
 
     def term(params: Params) -> bool | None:
         verdict: bool | None = not decisive

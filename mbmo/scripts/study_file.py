@@ -68,7 +68,7 @@ class StudyFile:
 
 
 def _refuse_misplaced(name: str, given: Any) -> None:
-    """TOML puts a key that follows a table into it, where it would pass for a parameter."""
+    """Refuse a top-level key that follows a table: TOML puts it there, where it would pass for a parameter."""
     if name in ("allowed", "initial", "warm_start") and isinstance(given, list | str):
         items = given if isinstance(given, list) else [given]
         is_a_key = all(isinstance(item, dict if name == "initial" else str) for item in items)
@@ -127,7 +127,7 @@ def _built(kind: type[Built], table: dict[str, Any]) -> Built:
 
 
 def _check_keys(table: dict[str, Any], kind: Any) -> None:
-    """Against the fields of a dataclass."""
+    """Check a table's keys against the fields of the dataclass `kind`."""
     _refuse_unknown(table, [each.name for each in fields(kind)])
     for each in fields(kind):
         if each.name not in table:

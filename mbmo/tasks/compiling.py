@@ -17,7 +17,7 @@ WARM_UP_ROWS = 24
 
 
 def load_lightgbm() -> None:
-    """Its wheels need an OpenMP library that they do not bring, and that slim containers lack."""
+    """Import LightGBM. Its wheels need an OpenMP library that they do not bring, and that slim containers lack."""
     try:
         importlib.import_module("lightgbm")
     except OSError as error:
@@ -28,7 +28,7 @@ def load_lightgbm() -> None:
 
 
 def warm_up(task: Task, solver: str, thoroughly: bool = False) -> None:
-    """A tiny fit, whatever the size of the data. `thoroughly` adds the code that only some settings need."""
+    """Run a tiny fit, whatever the data's size. `thoroughly` also loads the code that only some settings need."""
     if solver == "boosting":
         load_lightgbm()
     params = {name: SETTINGS[name].usual for name in LEARNERS[solver].settings}
@@ -42,9 +42,10 @@ def warm_up(task: Task, solver: str, thoroughly: bool = False) -> None:
 
 
 class Warmer:
-    """Warms up a worker's learners. That takes over a second for all, so only a timed search does it `ahead`.
+    """Warms up a worker's learners: all of them `ahead` of the first trial, or else each at its first use.
 
-    There, a learner's first trial could not spare the time.
+    Warming up all takes over a second, so only a timed search does it ahead. There, a learner's first trial could
+    not spare the time.
     """
 
     def __init__(self, task: Task, ahead: bool) -> None:
@@ -56,14 +57,17 @@ class Warmer:
             warm_up(self._task, learner.name, thoroughly=True)
 
     def warm(self, solver: str) -> None:
-        """Once per process, since a forked one pays for each page of memory that it touches first."""
+        """Warm a solver up once per process, since a forked one pays for each memory page that it first touches."""
         if (key := (os.getpid(), solver)) not in self._warm:
             self._warm.add(key)
             warm_up(self._task, solver, thoroughly=not self._ahead)
 
 
 def compile_once(task: Task) -> None:
-    """Before a run's clock starts. A mark among the stored code says what is there, which numba is slow to."""
+    """Compile the task's solvers, if they need it, before a run's clock starts.
+
+    A mark among the stored code says which solvers are compiled, since numba is slow to tell.
+    """
     if LEARNERS["boosting"] in task.learners:
         load_lightgbm()
     marks = {each.name: f"{each.name} is compiled for {task.problem.name}" for each in task.learners}

@@ -22,7 +22,7 @@ def cross_validate(
     summarise: Callable[[Sequence[Measured]], Report | None],
     trial: LiveTrial | None,
 ) -> tuple[Sequence[Measured], bool]:
-    """Return the last measurements, and whether the study has stopped the trial.
+    """Run the folds, and return the last measurements and whether the study has stopped the trial.
 
     Each fold trains and validates as it is iterated. Models that grow in stages do so `side_by_side`, and
     `summarise` gets each fold's newest measurement. Otherwise the folds take turns, and it gets all so far.

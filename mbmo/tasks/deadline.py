@@ -20,7 +20,10 @@ PLANNED_SHARE = 0.75  # of the time left, since a training's time is only extrap
 
 
 class Deadline:
-    """`spent` seconds of the time budget are gone already. `pick` chooses the model from a front."""
+    """Ends a search in time for the final training, and chooses a model and rows that fit into the time left.
+
+    `spent` seconds of the time budget are gone already. `pick` chooses the model from a front.
+    """
 
     def __init__(
         self,
@@ -38,7 +41,7 @@ class Deadline:
         self.test_seconds = TEST_SHARE * time_budget if math.isfinite(time_budget) else None
 
     def stop_search_in_time(self, study: Study, ended: Trial) -> None:
-        """A callback for the search."""
+        """A callback that stops the search once the rest of the time is needed for the final training."""
         if not study.front:
             return
         task, chosen, library = self._task, self._pick(study.front), search_of(study).library

@@ -107,7 +107,7 @@ def _quantile(values: Array, share: float) -> float:
 
 
 def scalings(X: Any) -> list[str]:
-    """Those that suit these features."""
+    """The names of the scalings that suit these features."""
     if text_columns(X):  # each scaling reads the texts anew
         return ["range", "robust"] if len(X.select_dtypes("number").columns) else ["range"]
     width = X.shape[1] + sum(len(X[name].cat.categories) - 1 for name in category_columns(X))
@@ -146,7 +146,10 @@ def _scaler(encoding: str, X: Any) -> Any:
 
 
 def _table_encoder(encoding: str, X: Any) -> Any:
-    """A missing number becomes a typical one, and a further column says so. An unseen category is all zeros."""
+    """The encoder of a table or an array, for learners other than trees.
+
+    A missing number becomes a typical one, and a further column says so. An unseen category is all zeros.
+    """
     from sklearn.compose import ColumnTransformer
     from sklearn.impute import SimpleImputer
 
@@ -171,7 +174,7 @@ def _table_encoder(encoding: str, X: Any) -> Any:
 
 
 def _table_for_trees(table: Any) -> Any:
-    """The categories come first."""
+    """The encoder of a table for trees. It puts the categories first, where `Boosting` expects them."""
     from sklearn.compose import ColumnTransformer
 
     return ColumnTransformer(

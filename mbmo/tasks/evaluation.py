@@ -39,7 +39,7 @@ SO_FAR = "_so_far"  # ends an objective's name in a report on some validation ro
 
 @dataclass
 class Checkpoint:
-    """A training in stages. It has a model for each fold, and then the one to measure if there is one."""
+    """The state of a training in stages: a model for each fold, then any further one whose cost is measured."""
 
     growths: list[Growth]
     meter: Meter
@@ -152,7 +152,7 @@ class Evaluation:
         return extras
 
     def _tested(self, params: Params, state: Checkpoint) -> dict[str, Any]:
-        """The test scores up to the best step. The kept step gets its test outputs."""
+        """The extras with the test scores up to the best step. The kept predictions get their test outputs."""
         task, scores, growth, kept = self._task, state.scores, state.growths[-1], state.kept
         best_step = min(scores, key=lambda step: task.metric.loss(scores[step].value))
         steps = [step for step in scores if step <= max(best_step, (kept and kept.step) or 0)]
@@ -177,7 +177,7 @@ class Evaluation:
         return self._task.metric.reported(score) | times | cost
 
     def _is_quick_to_test(self, meter: Meter) -> bool:
-        """A test that would take far longer than the trial waits until the final front is known."""
+        """Whether to test now. A test that takes far longer than the trial waits for the final front."""
         seconds = meter.per_row * len(self._task.split.test.y)
         return seconds <= MAX_TEST_FACTOR * (meter.fit_seconds + meter.predict_seconds) + MIN_SAVING
 

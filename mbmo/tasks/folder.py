@@ -26,7 +26,7 @@ def is_of_a_task(results: Results) -> bool:
 
 
 def extras_of(trial: Trial, metric: str) -> dict[str, Any]:
-    """With the test score at the trial's step, if it is known."""
+    """A trial's extras as users see them, with the test score at the trial's step if it is known."""
     extras = {name: value for name, value in trial.extras.items() if name not in (COMPLETE, PAUSES)}
     score = extras.pop(TEST_BY_STEP, {}).get(str(trial.step))
     return extras if score is None else extras | {f"test_{metric}": score}
@@ -67,7 +67,7 @@ class TaskFolder(Folder):
         return dict(json.loads(file.read_bytes())) if file.is_file() else {}
 
     def tables(self) -> tuple["pd.DataFrame", "pd.DataFrame"]:
-        """Only the front shows its test scores and its ensembles."""
+        """The tables of the trials and of the front. Only the front's has test scores and ensembles."""
         tried = [trial for trial in self.results.trials if not members_of(trial)]
         trials, front = _table(self.results, tried), front_table(self.results)
         return trials, front.reindex(columns=trials.columns.union(front.columns, sort=False))

@@ -190,7 +190,7 @@ SVMS = tuple(name for name, learner in LEARNERS.items() if learner.is_svm)
 
 
 def named_learners(names: Sequence[str]) -> list[Learner]:
-    """In a fixed order, without repeats. "svm" stands for all SVMs that are installed."""
+    """The learners with these names, in a fixed order and without repeats. "svm" stands for all installed SVMs."""
     wanted = {name.strip().lower() for name in names} - {""}
     known = [*LEARNERS, "svm"]
     require(wanted and wanted <= set(known), "solvers", f"among {listing(known)}", ",".join(names))

@@ -85,7 +85,7 @@ def balanced_error(outputs: Array, y: Indices, weights: Array, positive: int | N
 
 
 def f1(outputs: Array, y: Indices, weights: Array, positive: int | None = None) -> Score:
-    """For the positive class, or else the mean over the classes. The standard error is the delta method's."""
+    """The positive class's F1, or else the mean over the classes. The standard error is the delta method's."""
     predicted, classes = outputs.argmax(axis=1), outputs.shape[1]
     shares, is_right = weights / weights.sum(), predicted == y
     totals = np.bincount(y, shares, classes) + np.bincount(predicted, shares, classes)
@@ -149,7 +149,7 @@ def _against_the_rest(
     weights: Array,
     positive: int | None,
 ) -> Score:
-    """For the positive class, or else the mean over the classes that occur.
+    """The score of the positive class against the rest, or else the mean of that over the classes that occur.
 
     `judge` gives a value and its variance, from the curve and the numbers of positive and negative rows.
     """
@@ -175,7 +175,7 @@ def _mean(losses: Array, weights: Array) -> Score:
 
 
 def _stratified_mean(losses: Array, y: Indices, weights: Array) -> Score:
-    """The split is stratified, so only the spread within each class is chance."""
+    """The mean loss. The split is stratified, so only the spread within each class adds to its standard error."""
     class_means = np.bincount(y, weights * losses)[y] / np.bincount(y, weights)[y]
     return Score(_mean(losses, weights).value, _mean(losses - class_means, weights).standard_error)
 
@@ -198,7 +198,7 @@ METRICS = {metric.name: metric for metric in CLASSIFICATION_METRICS + REGRESSION
 
 
 def named_metric(text: str) -> Metric:
-    """However people type its name."""
+    """The metric with this name, in any of its usual spellings."""
     key = str(text).strip().lower().replace("-", "_").replace(" ", "_").replace("²", "2")
     key = {"roc_auc": "auc", "ap": "average_precision", "logloss": "log_loss", "f1_score": "f1"}.get(key, key)
     require(key in METRICS, "metric", f"one of {listing(METRICS)}", text)

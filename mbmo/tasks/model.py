@@ -99,7 +99,7 @@ def predict_file(model: Pipeline, path: Path, encoding: str | None = None) -> ND
 
 
 def probabilities_of_file(model: Pipeline, path: Path, encoding: str | None = None) -> Array:
-    """(rows, classes), in the order of the model's `classes_`."""
+    """The probabilities (rows, classes) for a file's rows, in the order of the model's `classes_`."""
     if not hasattr(model[-1], "classes_"):
         raise InputError("--proba is for a classifier, and this model is a regression")
     if not hasattr(model, "predict_proba"):

@@ -64,7 +64,7 @@ class Origin:
         )
 
     def read(self, release: int | None = None) -> "Dataset":
-        """`release` is 1 or 2 for a folder from 0.1 or 0.2."""
+        """Read the data set. `release` is 1 or 2 for a folder from 0.1 or 0.2."""
         from mbmo.tasks.data import demo_dataset, read_dataset
 
         if self.data is None:

@@ -125,7 +125,7 @@ def read_fronts(table: Table, dataset: str | None = None, metric: str = "error")
 
 
 def _shared_replications(dataset: str, rows: pd.DataFrame) -> set[str]:
-    """Those that every solver has. In any other, a solver would lose for not having been run."""
+    """The replications that every solver has. In any other, a solver would lose for not having been run."""
     by_solver = {solver: set(own) for solver, own in rows.groupby("solver")["replication"]}
     if shared := set.intersection(*by_solver.values()):
         return shared

@@ -40,7 +40,7 @@ class Problem(ABC):
         return metric
 
     def needs_probabilities(self, metric: Metric) -> bool:
-        """Margins can rank the rows of two classes, but votes among more cannot."""
+        """Whether the metric needs probabilities. Margins can rank the rows of two classes, but not of more."""
         return metric.needs == "probabilities" or (metric.needs == "ranks" and len(self.classes) > 2)
 
     @abstractmethod
@@ -57,7 +57,7 @@ class Problem(ABC):
 
     @abstractmethod
     def outputs(self, model: Any, predictions: Array, params: Params) -> Array:
-        """Those as the metrics take them."""
+        """A learner's `predictions` in the form that the metrics take."""
 
     @abstractmethod
     def residuals(self, outputs: Array, y: NDArray[Any]) -> Array:
@@ -69,7 +69,7 @@ class Problem(ABC):
 
 
 class Classification(Problem):
-    """Labels are class numbers."""
+    """A problem whose labels are class numbers: positions in `classes`."""
 
     name, metrics = "classification", CLASSIFICATION_METRICS
 
@@ -81,7 +81,10 @@ class Classification(Problem):
         self.split = split_rows(dataset, y, test_y, y, seed, split_version)
 
     def metric(self, name: str | Metric | None) -> Metric:
-        """Of two classes, the rarer is the positive one; of two that are equal in size, the later."""
+        """The named metric, with its positive class if it tunes a threshold between two.
+
+        The rarer class is the positive one. Of two that are equal in size, it is the later.
+        """
         metric = super().metric(name)
         if metric.merit is None or metric.positive is not None or len(self.classes) > 2:
             return metric

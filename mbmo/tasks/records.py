@@ -38,7 +38,7 @@ class Family:
 
 @dataclass(frozen=True)
 class Learner:
-    """Estimators are named as "module:class", so that each is loaded only when it is needed."""
+    """What the search knows of a learner. Its estimators are named as "module:class", to load only when needed."""
 
     name: str
     family: Family

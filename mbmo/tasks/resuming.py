@@ -71,7 +71,7 @@ def read_for(folder: Path | None, origin: Origin) -> Dataset:
 def open_study(
     request: Request, dataset: Dataset, origin: Origin | None = None, folder: Path | None = None
 ) -> Study:
-    """New or resumed. Without a folder nothing is stored."""
+    """The task's study, new or resumed from the folder. Without a folder nothing is stored."""
     stored = stored_results(folder / JOURNAL) if folder else None
     if stored and not is_of_a_task(stored):
         raise InputError(f"{folder} holds results that are not from mbmo tune; choose another --out")
@@ -117,7 +117,10 @@ def _searched(stored: Results) -> list[Learner]:
 
 
 def _forbidding(absent: Sequence[Learner]) -> Predicate:
-    """A forbidden trial is neither retried nor measured again, and leaves the front to what can be trained."""
+    """A predicate that forbids ensembles and the learners that are not installed.
+
+    A forbidden trial is neither retried nor measured again, and leaves the front to what can be trained.
+    """
     for learner in absent:
         logger.warning(
             "the extra %r is not installed, so trials of the solver %s are kept but left off the front, "
@@ -143,7 +146,7 @@ def _dataset_of(results: Results, origin: Origin) -> Dataset:
 
 
 def _fingerprint(dataset: Dataset, seed: int, version: int) -> dict[str, Any]:
-    """The seed and the version decide the split."""
+    """What a journal must match to be resumed: the data, and the seed and the version that decide the split."""
     data = {"data": dataset.checksum(), "test data": dataset.test and dataset.test.checksum(), "seed": seed}
     return data | ({} if version == 1 else {"split": version})
 
@@ -166,7 +169,10 @@ def _still_holds(earlier: Dataset, today: Dataset) -> bool:
 
 
 def _set_aside(folder: Path) -> Results:
-    """The journal moves last, so that an interruption leaves the folder to be set aside again."""
+    """Move the folder's results into a subfolder, and return them.
+
+    The journal moves last, so that after an interruption the folder is set aside again.
+    """
     place = folder / SET_ASIDE[(folder / SET_ASIDE[0] / JOURNAL).exists()]
     place.mkdir(exist_ok=True)
     for name in sorted([*FILES, ORIGIN], key=lambda name: name == JOURNAL):

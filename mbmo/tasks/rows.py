@@ -35,7 +35,7 @@ class EncodedRows:
 
     @cached_property
     def variance(self) -> float:
-        """The sum over the columns."""
+        """The sum of the encoded columns' variances."""
         X = self._head[: min(SAMPLE_ROWS, self._min_rows)]
         if sparse.issparse(X):
             return float((X.multiply(X).mean(axis=0) - np.square(X.mean(axis=0))).sum())
@@ -47,7 +47,7 @@ class EncodedRows:
 
 
 class WeightedRows(EncodedRows):
-    """Encoded rows with a fitted `Relevance` on top. Each fold has its own, so they are not kept."""
+    """Encoded rows with a fitted `Relevance` on top. Each fold has its own, so the rows are not cached."""
 
     def __init__(self, plain: EncodedRows, relevance: Relevance) -> None:
         self._split, self._plain, self._relevance = plain._split, plain, relevance

@@ -82,7 +82,10 @@ class Judge:
 
 @dataclass(frozen=True)
 class TabulatedMerit:
-    """A scorer of predicted classes depends only on the two rates, so a grid of them serves every threshold."""
+    """A scorer's merit of each threshold, interpolated on a grid of true and false positive rates.
+
+    A scorer of predicted classes depends only on these two rates, so one grid serves every threshold.
+    """
 
     spline: RectBivariateSpline
 
@@ -133,7 +136,10 @@ def _probed_rows(y: NDArray[Any], has_classes: bool) -> Indices:
 
 
 def _merit(judge: Judge, y: Indices, weights: Array) -> TabulatedMerit | None:
-    """There is none if one kind of mistake is free, as with recall: tuning would then give a trivial model."""
+    """The scorer's merit of a threshold, or None if one kind of mistake is free, as with recall.
+
+    Tuning the threshold would then give a trivial model.
+    """
     rank = np.where(y == 1, (y == 1).cumsum() / (y == 1).sum(), (y == 0).cumsum() / (y == 0).sum())
 
     def value(true_positive_rate: float, false_positive_rate: float) -> float:

@@ -27,7 +27,7 @@ class Part(NamedTuple):
 
 
 class Fold(NamedTuple):
-    """Rows of a `Split`. Every head of either is stratified."""
+    """Row numbers in a `Split`. Both arrays are ordered so that their first n rows are stratified, for any n."""
 
     training: Indices
     validation: Indices
@@ -35,7 +35,10 @@ class Fold(NamedTuple):
 
 @dataclass(frozen=True)
 class Split:
-    """Raw rows. The validation rows come first in `X`, so a fit on a share of the rest needs only a head of it."""
+    """The raw rows and their parts.
+
+    The validation rows come first in `X`, so a fit on a share of the rest needs only the first rows of `X`.
+    """
 
     VERSION: ClassVar[int] = 3  # 2 deals rows alike, but its folders were read by the rules of 0.2
 
@@ -72,7 +75,7 @@ def split_rows(
     seed: int,
     version: int = Split.VERSION,
 ) -> Split:
-    """Rows that belong together stay on one side. Dated rows are validated and tested on later ones."""
+    """Split a data set. Rows that belong together stay on one side, and with times the later rows are held out."""
     rng = np.random.default_rng(seed)
     if version == 1:
         held_out, test = _first_version(dataset, strata, rng)
@@ -143,7 +146,10 @@ def _held_out(dataset: Dataset, strata: Indices, rng: np.random.Generator) -> tu
 
 
 def _first_version(dataset: Dataset, y: Indices, rng: np.random.Generator) -> tuple[list[Indices], Indices]:
-    """2:1:1, or 3:1 with a test file. The results in folders of format 1 were measured on these rows."""
+    """The held-out rows of the first split: training, validation and test are 2:1:1, or 3:1 with a test file.
+
+    The results in folders of format 1 were measured on these rows.
+    """
     place_in_deal = _deal_order(y, _numbered(dataset.groups, len(y)), rng, by_stratum=True) % 4
     return [np.flatnonzero(place_in_deal == 1)], np.flatnonzero((place_in_deal == 3) & (dataset.test is None))
 
@@ -154,7 +160,7 @@ def _numbered(ids: NDArray[Any] | None, rows: int) -> Indices:
 
 
 def _latest(times: Array, group: Indices, parts: int) -> NDArray[np.bool_]:
-    """About one row in so many, from the groups that begin last. Equal times stay together."""
+    """A mask of about one row in `parts`, from the groups that begin last. Equal times stay together."""
     begins = np.full(group.max() + 1, np.inf)
     np.minimum.at(begins, group, times)
     values, sizes = np.unique(begins[group], return_counts=True)
@@ -164,7 +170,7 @@ def _latest(times: Array, group: Indices, parts: int) -> NDArray[np.bool_]:
 
 
 def _deal_order(strata: Indices, group: Indices, rng: np.random.Generator, by_stratum: bool) -> Indices:
-    """When each row is dealt out. Whole groups take turns, in the order of their rarest stratum.
+    """Each row's turn when rows are dealt out to parts. Whole groups take turns, by their rarest stratum.
 
     Unlike scikit-learn's splitters, this takes classes of a single row, and a million groups.
     """
@@ -176,7 +182,7 @@ def _deal_order(strata: Indices, group: Indices, rng: np.random.Generator, by_st
 
 
 def _stratified(rows: Indices, strata: Indices, rng: np.random.Generator) -> Indices:
-    """One row of every stratum first, and then all strata at an even pace."""
+    """The rows reordered: one of every stratum first, and then all strata at an even pace."""
     own = strata[rows]
     return rows[np.argsort(_rank_within(own, np.zeros_like(own), rng) / np.bincount(own)[own], kind="stable")]
 

@@ -37,7 +37,7 @@ class Meter:
 
 
 def next_stage(step: int) -> int:
-    """Long trainings are looked at more often, since a late stop costs them more."""
+    """The step of the next report. Long trainings report at smaller ratios, since a late stop costs them more."""
     return math.ceil(step * (1.45 if step < 64 else 1.2))
 
 
@@ -64,7 +64,7 @@ class Growth:
         self._total: Any = 0
 
     def stages(self) -> Iterator[int]:
-        """Those that it has yet to predict."""
+        """The steps of the stages that are still to be predicted."""
         step = self.step
         while step < self.max_steps:
             yield (step := min(max(next_stage(step), self.first_step), self.max_steps))
@@ -78,7 +78,10 @@ class Growth:
         self.model.pause()
 
     def predictions(self, X: Any, step: int) -> Array:
-        """At a step that the model has reached. The last call, at `self.step`, had the same rows."""
+        """The predictions for X at a step that the model has reached.
+
+        Only the trees after `self.step` are added, so the last call must have had the same X.
+        """
         self._total = self._total + self.model.terms(X, self.step, step)
         return np.asarray(self.model.predictions(self._total, step))
 
@@ -105,7 +108,7 @@ class NetworkGrowth(Growth):
             yield step
 
     def pause(self) -> None:
-        """Its checkpoint is always up to date."""
+        """Do nothing, since a network's checkpoint is always up to date."""
 
     def predictions(self, X: Any, step: int) -> Array:
         return np.asarray(self._models[step].predict_proba(X))

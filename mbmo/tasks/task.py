@@ -34,10 +34,11 @@ MAX_PAIRS_SECONDS = 0.3  # for all pairs of classes: a solver that needs more is
 
 
 class Task:
-    """Without `solvers`, it has all installed learners that suit the problem, its classes and the metric.
+    """A problem with the learners to search, the metric and the cost.
 
-    Without `subsample` every fit takes all rows. Without `preparing`, columns are scaled by their range, and
-    neither weights nor the target's scale are searched.
+    Without `solvers`, it has all installed learners that suit the problem, its classes and the metric. Without
+    `subsample` every fit takes all rows. Without `preparing`, columns are scaled by their range, and neither
+    weights nor the target's scale are searched.
     """
 
     def __init__(
@@ -66,7 +67,7 @@ class Task:
         self.space = self.space_of(self.learners)
 
     def space_of(self, learners: Sequence[Learner]) -> dict[str, Parameter]:
-        """A parameter that several learners have is searched once, for all."""
+        """The space of these learners. A parameter that several of them have is searched once, for all."""
         space: dict[str, Parameter] = {"solver": Categorical([learner.name for learner in learners])}
 
         def add(name: str, parameter: Parameter, owners: Sequence[Learner]) -> None:
@@ -92,7 +93,10 @@ class Task:
         return space
 
     def encoded(self, params: Params, training: Indices | None = None) -> EncodedRows:
-        """A scaling that looks at the target sees only these `training` rows, or else the saved model's."""
+        """The split's rows in the encoding that a configuration needs.
+
+        A scaling that looks at the target is fitted only to the `training` rows, by default the saved model's.
+        """
         encoding = FOR_TREES if LEARNERS[params["solver"]].family.is_trees else params.get("scaling", "range")
         if encoding in SUPERVISED:
             rows = (self.split.training if training is None else training)[:RELEVANCE_ROWS]
@@ -121,7 +125,10 @@ class Task:
         return self.weighted(params, Part(encoded.take(rows), self.split.y[rows], weights))
 
     def weighted(self, params: Params, part: Part) -> tuple[Any, Array, Array | None]:
-        """The weights average 1, so that their unit does not change what a penalty means."""
+        """The features, targets and weights to fit to a part.
+
+        The weights average 1, so that their unit does not change what a penalty means.
+        """
         weights = part.weights if part.weights is not None and part.weights.any() else None
         if params.get("balanced"):
             weights = _balanced(part.y, np.ones(len(part.y)) if weights is None else weights)
@@ -131,7 +138,7 @@ class Task:
     def estimator(
         self, params: Params, steps: int | None = None, calibrated: bool = False, pauses: Sequence[int] = ()
     ) -> Any:
-        """Unfitted. `steps` and `pauses` are for a learner that grows in stages."""
+        """A configuration's unfitted estimator. `steps` and `pauses` are for a learner that grows in stages."""
         learner = LEARNERS[params["solver"]]
         kind = learner.estimator(self.is_regression)
         settings = {name: params[name] for name in self._settings_of(learner) if name in params}
@@ -147,11 +154,14 @@ class Task:
         return kind(**learner.arguments_for(settings, self.is_regression) | accepted)
 
     def can_pause(self, params: Params) -> bool:
-        """On a share of the rows, more rows are a better use of the time than more steps."""
+        """Whether a trial may be paused.
+
+        One on a share of the rows may not, since more rows are a better use of the time than more steps.
+        """
         return LEARNERS[params["solver"]].can_pause and params.get("share", 1) == 1
 
     def validate(self, outputs: Array) -> Score:
-        """From the outputs for the first validation rows, fold after fold."""
+        """The score of the outputs for the first validation rows, which come fold after fold."""
         rows = self.split.validation[: len(outputs)]
         return self.metric.validate(outputs, self.split.y[rows], weights_of(self.split.weights, rows))
 
@@ -160,11 +170,14 @@ class Task:
         return self.metric.score(outputs, self.split.test.y, self.split.test.weights, threshold).value
 
     def outputs(self, params: Params, model: Any, X: Any) -> Array:
-        """For encoded rows."""
+        """A fitted model's outputs for the encoded rows X."""
         return self.problem.outputs(model, self.problem.predictions(model, X), params)
 
     def residuals(self, outputs: Array) -> Array:
-        """Those (n, k) of values or probabilities for the validation rows. Their squares add up to an error."""
+        """The weighted residuals (n, k) of values or probabilities for the validation rows.
+
+        Their squares add up to the weighted mean squared error.
+        """
         return np.asarray(
             self.problem.residuals(outputs, self.split.validation_y) * self._root_shares[:, None]
         )
@@ -191,7 +204,7 @@ class Task:
         return guess, validated, self.metric.score(outputs, test.y, test.weights, validated.threshold)
 
     def on_one_thread(self) -> AbstractContextManager[Any]:
-        """As in a worker, for fits in the driver."""
+        """A context that limits fits in the driver to one thread, as they are in a worker."""
         for learner in self.learners:  # only libraries that are loaded can be limited
             learner.estimator(self.is_regression)
         return cast(AbstractContextManager[Any], threadpool_limits(1))
@@ -223,7 +236,7 @@ def _balanced(y: Indices, weights: Array) -> Array:
 
 
 def fit(model: Any, X: Any, y: Any, weights: Array | None) -> float:
-    """Returns the CPU seconds that it took."""
+    """Fit the model, and return the CPU seconds that it took."""
     options = {} if weights is None else {"sample_weight": weights}
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), timed() as timer:
         model.fit(X, y, **options)

@@ -25,7 +25,10 @@ MAX_REFIT_SHARE, MAX_REFIT_SECONDS = 0.25, 5.0  # for all tests after a run: the
 
 
 def outputs_on_test_rows(task: Task, params: Params, model: Any = None) -> Array:
-    """`model` is the one of all of a trial's training rows; without it, that is trained here."""
+    """A configuration's outputs for the test rows.
+
+    `model` is the one fitted to all of the trial's training rows. Without it, that is trained here.
+    """
     if model is None:
         fit(model := task.estimator(params), *task.training_data(params, task.split.training))
     return task.outputs(params, model, task.encoded(params).test.X)
@@ -56,7 +59,7 @@ def tested_in_stages(
 def complete_test_scores(
     study: Study, task: Task, library: Library, seconds_left: float | None = None
 ) -> None:
-    """For the front's trials that put them off, from the most accurate on, as far as there is time."""
+    """Add the test scores that the front's trials have put off, from the most accurate on, while there is time."""
     if seconds_left is None:
         seconds_left = max(MAX_REFIT_SHARE * study.clock, MAX_REFIT_SECONDS)
     known = {
@@ -86,7 +89,10 @@ def complete_test_scores(
 
 
 def _blended(task: Task, entry: Trial, known: dict[tuple[int, int | None], Array]) -> dict[str, Any]:
-    """The members whose test outputs are not `known`, by number and step, are trained and added to those."""
+    """An ensemble's test score, as an extra.
+
+    `known` has test outputs by trial number and step. Members that it lacks are trained and added to it.
+    """
 
     def outputs(member: Member) -> Array:
         if (key := (member.number, member.step)) not in known:

@@ -43,7 +43,7 @@ def rates(roc: Roc) -> list[Array]:
 
 
 def best_threshold(merit: Merit, scores: Array, is_positive: Mask, weights: Array) -> float:
-    """The middle of the thresholds that are within a standard error of the best, whose own lead is luck."""
+    """The middle one of the thresholds within a standard error of the best merit, since the best leads by luck."""
     roc = Roc.of(scores, is_positive, weights)
     between = roc.scores[:-1] / 2 + roc.scores[1:] / 2
     thresholds = np.r_[np.nextafter(roc.scores[0], np.inf), between, roc.scores[-1]]
@@ -53,7 +53,7 @@ def best_threshold(merit: Merit, scores: Array, is_positive: Mask, weights: Arra
 
 
 def cross_fitted_decisions(merit: Merit, scores: Array, is_positive: Mask, weights: Array) -> Mask:
-    """Each row is decided by a threshold that was tuned on other rows, so the tuning flatters no score."""
+    """Which rows are called positive, each by a threshold tuned on other rows so that no score is flattered."""
     if len(scores) < PARTS:
         return np.zeros(len(scores), dtype=bool)
     part = np.arange(len(scores)) * PARTS // len(scores)  # runs of validation rows are stratified

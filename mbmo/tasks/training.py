@@ -58,7 +58,7 @@ class Trained:
         return None if self.has_seen_test_rows else self.task.test(self.test_outputs, self.threshold)
 
     def outputs(self, X: Any) -> Array:
-        """Those that `model` decides by, for rows like the split's."""
+        """The outputs that `model` decides by, for rows in the form of the split's `X`."""
         if is_ensemble(self.trial):
             return self.task.problem.predictions(self.learner, X)
         return self.outputs_of_encoded(self.task.encoded(self.trial.params).encoder.transform(X))
@@ -84,12 +84,12 @@ def measured_rows(task: Task, trial: Trial) -> int:
 
 
 def all_rows(task: Task) -> int:
-    """The data has so many rows, apart from those of a test file."""
+    """The number of rows in the data, apart from those of a test file."""
     return len(task.split.y) + (0 if task.problem.has_test_file else len(task.split.test.y))
 
 
 def train(task: Task, trial: Trial, rows: int | None = None, calibrated: bool = False) -> Trained:
-    """Without `rows`, this is the model that the search validated and tested.
+    """Train a trial's model on `rows` rows. By default it is the model that the search validated and tested.
 
     A model on more rows has seen the validation rows, so it should score at least as well on them as the validated
     one did. If it clearly does not, the validated one is returned. `calibrated` gives an SVM probabilities.
@@ -147,7 +147,10 @@ def prepare(task: Task, trial: Trial, rows: int) -> None:
 
 
 def _with_rows(task: Task, ensemble: Trial, rows: int) -> list[tuple[Member, int]]:
-    """The members' rows keep their proportions, since one that was slow on few rows would take hours on all."""
+    """An ensemble's members, each with the number of rows to train it on.
+
+    These keep their proportions, since a member that was slow on few rows would take hours on all.
+    """
     most = measured_rows(task, ensemble)
     return [(member, rows * measured_rows(task, member.trial) // most) for member in members_of(ensemble)]
 
@@ -182,14 +185,14 @@ def _row_growth(task: Task, trial: Trial, rows: int) -> float:
 
 
 def _steps(task: Task, trial: Trial, rows: int) -> int | None:
-    """With more rows, boosting overfits later."""
+    """The steps to train on so many rows. Boosting gets more with more rows, since it then overfits later."""
     if trial.step is None or trial.params["solver"] != "boosting":
         return trial.step
     return round(trial.step * min(math.sqrt(_row_growth(task, trial, rows)), MAX_GROWTH))
 
 
 def _more_rows(task: Task, trial: Trial, count: int) -> Part:
-    """So many encoded rows: the training rows first, then the validation rows, and last the test rows."""
+    """`count` encoded rows: the training rows first, then the validation rows, and last the test rows."""
     split, encoded = task.split, task.encoded(trial.params)
     others = np.setdiff1d(np.arange(len(split.y)), split.training)
     rows = np.sort(np.r_[split.training, others][:count])

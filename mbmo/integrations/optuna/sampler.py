@@ -109,7 +109,7 @@ class OptunaSampler(BaseSampler):
     def sample_independent(
         self, study: optuna.Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
     ) -> Any:
-        """Optuna asks for what has no proposed value, or one outside the range that it turns out to have."""
+        """Sample a parameter that has no proposed value, or one outside the range that it turns out to have."""
         position = self._positions.get((study.study_name, trial.number), {}).get(param_name)
         if position is None:
             return self._random.sample_independent(study, trial, param_name, param_distribution)
@@ -120,7 +120,7 @@ class OptunaSampler(BaseSampler):
 
 
 def _trials_of(study: optuna.Study) -> list[FrozenTrial]:
-    """All of them: Hyperband hands its samplers a subclass that shows only those of one bracket."""
+    """All trials of a study. Hyperband hands its samplers a subclass that shows only those of one bracket."""
     return optuna.Study.get_trials(study, deepcopy=False)
 
 
@@ -134,7 +134,7 @@ class _Mirror:
         self._ended: set[int] = set()
 
     def is_ahead_of(self, trial: FrozenTrial) -> bool:
-        """As it is if the study was deleted, and another got its name."""
+        """Whether a trial of this number has ended, as when the study was deleted and another got its name."""
         return trial.number in self._ended
 
     def propose(self, number: int) -> dict[str, Any]:
@@ -171,7 +171,10 @@ class _Mirror:
                 self._running[trial.number] = ours
 
     def _configuration(self, trial: FrozenTrial, proposed: Params) -> Params | None:
-        """What a trial never asked for had no effect on it, so any value will do there."""
+        """An Optuna trial's configuration in our space, or None if it has none.
+
+        A parameter that the trial never asked for had no effect on it, so any value will do there.
+        """
         params = {name: value for name, value in trial.params.items() if name in self._space.parameters}
         for name in params.keys() & self._dependent:
             own = parameter_of(trial.distributions[name])

@@ -28,7 +28,10 @@ class ObservedSpace:
         return replace(self, distributions=distributions, conditions=conditions)
 
     def parameters(self) -> dict[str, Parameter]:
-        """One whose range changes stands for its position within whatever the range is."""
+        """The space as mbmo's parameters.
+
+        One whose range changes from trial to trial stands for its position within the range, from 0 to 1.
+        """
         return {
             name: Real(0, 1, when=self.conditions.get(name))
             if name in self.dependent
@@ -77,7 +80,10 @@ def parameter_of(distribution: BaseDistribution, when: Mapping[str, Any] | None 
 
 
 def storable(value: Any, distribution: BaseDistribution) -> Any:
-    """Optuna stores integers as floats. Beyond 2⁵³ it would record another value than the objective got."""
+    """A value that Optuna can store exactly.
+
+    It stores integers as floats, so beyond 2⁵³ it would record another value than the objective got.
+    """
     if not isinstance(distribution, IntDistribution):
         return value
     nearest = float(value)
@@ -88,7 +94,10 @@ def storable(value: Any, distribution: BaseDistribution) -> Any:
 def _condition(
     parents: Mapping[str, BaseDistribution], having: Iterable[Params], lacking: list[Params]
 ) -> dict[str, list[Any]] | None:
-    """By the discrete parameter with the fewest values that tells the two kinds of trial apart."""
+    """A `when` that tells the trials `having` a parameter from those `lacking` it, or None if there is none.
+
+    It names one discrete parent: a categorical one if possible, and then the one that needs the fewest values.
+    """
     found = []
     for parent, distribution in parents.items():
         if not isinstance(distribution, FloatDistribution) and all(parent in params for params in having):

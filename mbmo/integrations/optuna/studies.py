@@ -128,7 +128,10 @@ def from_optuna(
 
 
 def _space_of(study: optuna.Study, trials: list[FrozenTrial]) -> dict[str, Parameter]:
-    """With the branches that only pruned trials took, if their conditions are clear."""
+    """The space that the trials show.
+
+    It has the branches that only pruned trials took, if their conditions are clear.
+    """
     ambiguous: set[str] = set()
     for states in ([TrialState.COMPLETE, TrialState.PRUNED], [TrialState.COMPLETE]):
         observed = observed_space([trial for trial in trials if trial.state in states])
@@ -156,7 +159,7 @@ def objectives_of(study: optuna.Study) -> dict[str, str]:
 
 
 def outcome_of(trial: FrozenTrial, objectives: Sequence[str], extras: Mapping[str, Any]) -> Outcome:
-    """A pruned trial counts with its last value, if it has one."""
+    """A finished Optuna trial's outcome. A pruned trial counts with its last value, if it has one."""
     if trial.values is None:
         return Outcome(State.FAILED, message=f"{trial.state.name.lower()} in Optuna")
     values = dict(zip(objectives, trial.values, strict=True))
@@ -164,5 +167,5 @@ def outcome_of(trial: FrozenTrial, objectives: Sequence[str], extras: Mapping[st
 
 
 def constraints_of(trial: FrozenTrial) -> dict[str, float]:
-    """Under names that keep them apart from the objectives and the user's attributes."""
+    """A trial's constraints, under names that keep them apart from the objectives and the user's attributes."""
     return {f"constraint {name}": value for name, value in trial.constraints.items()}

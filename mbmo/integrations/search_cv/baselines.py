@@ -33,7 +33,7 @@ def with_baselines(space: SearchSpace, initial: Initial, estimator: Any) -> tupl
 
 
 def _legal_settings(space: SearchSpace, settings: Mapping[str, Any]) -> Params:
-    """Of the parameters that have no default, by the study's names."""
+    """The estimator's settings that lie in the space, for parameters without a default, by the study's names."""
     legal = {}
     for key, name in space.estimator_names.items():
         if name in settings and not space.parameters[key].has_default:

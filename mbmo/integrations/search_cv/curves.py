@@ -21,7 +21,10 @@ from mbmo.workers.live.trial import LiveTrial
 def with_curves(
     validation: CrossValidation, initial: list[Params], has_predicate: bool
 ) -> tuple[CrossValidation, list[Params]]:
-    """And the initial configurations without their size. Or as they are, with a warning, if curves cannot be."""
+    """The validation with learning curves, and the initial configurations without the ensemble's size.
+
+    If learning curves are impossible, it warns and returns both unchanged.
+    """
     rows = max(len(training) for training, _ in validation.splits)
     try:
         iterations = iterations_of(validation.estimator, validation.space, rows)
@@ -117,7 +120,10 @@ class _Growth:
             self.seconds += max(_seconds(fit) - repeated, 0)
 
     def _fit_first(self, *arguments: Any, **params: Any) -> None:
-        """Only the pipeline knows which data and parameters its last step gets, so a stand-in takes the call."""
+        """Fit the model for the first time, and keep the call that fits its ensemble again.
+
+        Only the pipeline knows which data and parameters its last step gets, so a stand-in records the call.
+        """
         recorder = _Recorder(self._ensemble)
         if step := self._prefix.removesuffix("__"):
             self.model.set_params(**{step: recorder}).fit(*arguments, **params)

@@ -17,9 +17,10 @@ DRAWS = 200  # from a distribution that can only be sampled
 
 
 class SearchSpace:
-    """`parameters` is what a study searches. They have the estimator's names and values, with two exceptions.
+    """A user's space, as the `parameters` that a study searches.
 
-    A list of dicts adds a parameter that says which dict. A name that has other values in each gets its number.
+    They have the estimator's names and values, with two exceptions. A list of dicts adds a parameter that says
+    which dict is used. A name whose values differ between the dicts gets each dict's number as a prefix.
     """
 
     def __init__(self, given: Mapping[str, Any] | Sequence[Mapping[str, Any]], seed: int) -> None:
@@ -68,7 +69,7 @@ class SearchSpace:
         return {key: value for key, value in usual.items() if key in free} | params
 
     def without(self, name: str) -> "SearchSpace":
-        """The study leaves this parameter out, and `settings` still takes it."""
+        """A copy in which the study does not search this parameter, though `settings` still passes it on."""
         space = copy(self)
         others = {key: parameter for key, parameter in self.parameters.items() if key != name}
         space.parameters = others or {"space": Categorical([0])}

@@ -262,7 +262,10 @@ class ParetoSearchCV(SearchOptions):
         return Search(validation, scorers, options, self._workers(), storage, self.callbacks or ())
 
     def _checked_scorers(self, validation: CrossValidation) -> Scorers:
-        """A bad constraint or rule is refused before the work, unless a function has yet to show its scorers."""
+        """The search's scorers.
+
+        A bad constraint or rule is refused before the work, unless a function has yet to show its scorers.
+        """
         names, rule = list(self._scorers()), Refit(self.refit).rule
         by_one = self.refit and not callable(self.refit)
         main = (self.refit if isinstance(self.refit, str) else names[0]) if by_one else None

@@ -40,7 +40,7 @@ class FoldResult:
 
 @dataclass(frozen=True)
 class CrossValidation:
-    """Returns "folds", their "means", the first "error" if there was one, and the objectives."""
+    """The objective. It returns "folds", their "means", the first "error" if there was one, and the objectives."""
 
     estimator: Any
     space: SearchSpace
@@ -58,7 +58,7 @@ class CrossValidation:
     waits_for_verdicts: ClassVar[bool] = True  # or chance would decide how many folds a row has
 
     def __call__(self, params: Params, trial: LiveTrial | None) -> dict[str, Any] | None:
-        """The step of a report counts folds, and its values are their means."""
+        """Cross-validate a configuration. The step of a report counts folds, and its values are their means."""
 
         def summarise(done: Sequence[FoldResult]) -> Report | None:
             is_judged = self.max_steps and not any(fold.error for fold in done)
@@ -73,7 +73,7 @@ class CrossValidation:
 
     @property
     def training(self) -> dict[str, Any]:
-        """The study's options. The mean of some folds is no result."""
+        """The study's options for reports. The mean of only some folds does not count as a result."""
         return {"max_steps": self.max_steps, "partial_results": False} if self.max_steps else {}
 
     @property
@@ -81,21 +81,24 @@ class CrossValidation:
         return len(self.splits) if self.drops_folds and len(self.splits) > 1 else None
 
     def candidates(self, trial: Trial, goals: Goals) -> Iterator[Trial]:
-        """Its rows of `cv_results_`. One that the end of the run has cut off has none."""
+        """A trial's rows of `cv_results_`. A trial that the end of the run has cut off has none."""
         if trial.time_limit:
             yield replace(trial, state=State.TIMEOUT)
         elif trial.state != State.LOST and (trial.state != State.STOPPED or "means" in trial.extras):
             yield trial
 
     def reports(self, trial: Trial) -> Iterator[Report]:
-        """Those that a trial would have made with today's objectives."""
+        """The reports that a trial would have made with the current objectives."""
         folds, curve = trial.extras.get("folds", {}), trial.curve
         for step, seconds in zip(curve.steps, curve.seconds, strict=True) if curve and folds else ():
             means = {key: sum(values[:step]) / step for key, values in folds.items()}
             yield Report(step, self._judged(self.result({"means": means})), seconds)
 
     def result(self, known: dict[str, Any]) -> dict[str, Any]:
-        """Each mean is there under its column's name too, so that a resumed search can constrain any."""
+        """The measurements with the objectives added.
+
+        Each mean is there under its column's name too, so that a resumed search can constrain any.
+        """
         means = known["means"]
         keys = {f"mean_{key}": key for key in [*means, *self.constrained]} | dict(self.objectives)
         return known | {name: means.get(key, self.score_of_failure) for name, key in keys.items()}

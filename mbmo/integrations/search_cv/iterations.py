@@ -28,7 +28,7 @@ HISTOGRAM_BOOSTING = (ensemble.HistGradientBoostingClassifier, ensemble.HistGrad
 
 
 class NoCurves(Exception):
-    """Says why."""
+    """Learning curves are impossible, for the reason that the message gives."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Iterations:
 
 
 def last_step(estimator: Any) -> tuple[str, Any]:
-    """The prefix of its parameters, and the estimator that ends a pipeline."""
+    """The prefix of a pipeline's last estimator in parameter names, and that estimator."""
     if type(estimator) is not Pipeline:
         return "", estimator
     name, last = estimator.steps[-1]
@@ -66,7 +66,7 @@ def iterations_of(estimator: Any, space: SearchSpace, training_rows: int) -> Ite
         raise NoCurves("the search replaces the pipeline's last step")
 
     def values(option: str) -> Sequence[Any]:
-        """All that the estimator may get, or one of a range."""
+        """All values of an option that the estimator may get, or the upper end of its range."""
         given = parameters.get(prefix + option, Categorical([getattr(last, option, None)]))
         return given.choices if isinstance(given, Categorical) else [given.high]
 

@@ -40,7 +40,7 @@ class Scorers:
             require(name in known, "the name of a constraint", f"one of {listing(known)}", name)
 
     def applied_to(self, validation: CrossValidation) -> CrossValidation:
-        """One that returns today's objectives, and what is constrained."""
+        """A copy of the validation that returns the current objectives and the constrained values."""
         scorers = [name for name in self.names if name not in self.undefined]
         scorers = sorted(scorers, key=lambda name: len(scorers) > MAX_SCORERS and name != self.main)
         objectives = {objective_name(name): f"test_{name}" for name in scorers[:MAX_SCORERS]}
@@ -54,7 +54,7 @@ class Scorers:
 
     @property
     def study_constraints(self) -> dict[str, Bounds]:
-        """They bound columns of `cv_results_`, since a study's objective cannot be its constraint too."""
+        """The constraints on columns of `cv_results_`, since a study's objective cannot be its constraint too."""
         return {f"mean_{key}": bounds for key, bounds in self._bounds.items()}
 
     @property
@@ -79,7 +79,10 @@ class Scorers:
             self.check_constraints()
 
     def _give_up_undefined(self, study: Results, scores: dict[str, float]) -> None:
-        """The search avoids failures, and must not avoid good configurations for the sake of a lesser scorer."""
+        """Drop the scorers that gave no finite score for a good configuration from the objectives.
+
+        The search avoids failures, and must not avoid good configurations for the sake of a lesser scorer.
+        """
         defined = [
             s for s in self.names if s not in self.undefined and math.isfinite(scores.get(s, math.nan))
         ]

@@ -100,7 +100,7 @@ class SearchOptions(RandomizedSearchCV):
         self._check_refit(list(self._scorers()))
 
     def _check_refit(self, scorers: list[str]) -> None:
-        """With one scorer, any name stands for it."""
+        """Check `refit` against the scorers' names. With one unnamed scorer, any name stands for it."""
         refit = Refit(self.refit)
         if isinstance(self.scoring, SEVERAL) or scorers != ["score"]:
             refit.require_among(scorers)
@@ -117,7 +117,7 @@ class SearchOptions(RandomizedSearchCV):
         return {name: check_scoring(self.estimator, scorer) for name, scorer in named.items()}
 
     def _earlier(self) -> list[Any]:
-        """A fitted search stands for its study. False is how scikit-learn spells no warm start."""
+        """The warm starts as a list. A fitted search stands for its study, and scikit-learn's False for none."""
         given = [] if self.warm_start is None or self.warm_start is False else self.warm_start
         return [
             getattr(each, "study_", each) for each in (given if isinstance(given, list | tuple) else [given])

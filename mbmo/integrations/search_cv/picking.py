@@ -45,7 +45,7 @@ class Refit:
         return self.given if isinstance(self.given, str) and self.given in scorers else scorers[0]
 
     def best_index(self, study: Study, trials: list[Trial], results: dict[str, Any], scorer: str) -> int:
-        """`trials` has a trial for each row of the `results`."""
+        """The index of the best row of `results`. `trials` has a trial for each row."""
         if callable(self.given):
             index = self.given(results)
             legal = isinstance(index, Integral) and 0 <= int(index) < len(trials)

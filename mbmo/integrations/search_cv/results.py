@@ -13,7 +13,7 @@ from mbmo.trials import State, Trial
 
 
 def cv_results(trials: list[Trial], validation: CrossValidation, scorers: Sequence[str]) -> dict[str, Any]:
-    """A fold that was dropped is NaN, and its trial's mean is an estimate, which stays below the best."""
+    """The trials as columns. A dropped fold is NaN, and its trial's mean is an estimate, kept below the best."""
     settings = [validation.space.settings(trial.params) for trial in trials]
     results: dict[str, Any] = {"params": settings}
     results |= {f"param_{name}": _column(name, settings) for name in validation.space.names}
@@ -47,7 +47,7 @@ def cv_results(trials: list[Trial], validation: CrossValidation, scorers: Sequen
 
 
 def _estimate_dropped(means: Array, table: Array, dropped: Mask) -> None:
-    """Folds differ in difficulty, so a row's mean is corrected by how the complete rows did on the same folds."""
+    """Correct each dropped row's mean by how the complete rows did on its folds, which differ in difficulty."""
     complete = table[np.isfinite(table).all(axis=1)]
     for row in np.flatnonzero(dropped & np.isfinite(means)) if len(complete) else ():
         shift = np.median(complete.mean(axis=1) - complete[:, np.isfinite(table[row])].mean(axis=1))

@@ -22,7 +22,7 @@ class Rows:
         return (self.X,) if self.y is None else (self.X, self.y)
 
     def take(self, rows: Indices, columns: Indices | None) -> "Rows":
-        """Parameters with a value for each row are cut too. `columns` is for a precomputed kernel."""
+        """Some of the rows. Parameters with a value per row are cut too. `columns` is for a precomputed kernel."""
 
         def cut(value: Any) -> Any:
             return _safe_indexing(indexable(value)[0], rows) if _length(value) == _length(self.X) else value
@@ -39,7 +39,7 @@ class Rows:
 
 
 def _length(value: Any) -> int | None:
-    """The rows of an array, a table or a sequence."""
+    """The number of rows of an array, a table or a sequence. None for anything else."""
     if hasattr(value, "shape"):
         return next(iter(value.shape), None)
     if isinstance(value, Sized) and hasattr(value, "__getitem__") and not isinstance(value, str | Mapping):

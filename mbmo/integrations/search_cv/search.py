@@ -72,7 +72,7 @@ class Search:
                 return study
 
     def _opened(self, path: Path | None, space: Any = None, **changes: Any) -> Study:
-        """A study with today's objectives."""
+        """A study with the current objectives."""
         validation = self.scorers.applied_to(self.validation)
         space, objectives = space or validation.space.parameters, self.scorers.goals(validation).objectives
         options: dict[str, Any] = (

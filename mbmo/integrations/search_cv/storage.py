@@ -24,7 +24,7 @@ from mbmo.trials.journal import Journal
 
 
 class Storage:
-    """`sources` are all that the scores depend on. A journal that was made from others is refused."""
+    """A search's journal. `sources` are all that the scores depend on; a journal made from others is refused."""
 
     def __init__(self, path: str | os.PathLike[str], sources: Mapping[str, Any]) -> None:
         require(isinstance(path, str | os.PathLike), "storage", "a file's path", path)
@@ -40,7 +40,7 @@ class Storage:
                 self.fingerprint[code] = digests.of(_own_code(digests.met(), constants=name == "scoring"))
 
     def _earlier_results(self) -> Results | None:
-        """A search that had none starts afresh, since its program may have been mended."""
+        """The journal's results. One without any is set aside, since its program may have been mended."""
         if not (self.path.is_file() and self.path.stat().st_size):
             return None
         journal = Journal(self.path)
@@ -75,7 +75,7 @@ def _content(source: Any) -> Any:
 
 
 def _own_code(things: list[Any], constants: bool) -> set[Any]:
-    """The user's own functions and classes among `things`, and those that they use, as what their code says."""
+    """The code of the user's own functions and classes among `things`, and of those that they use."""
     libraries = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
     found, seen = set[Any](), set[int]()
     while things:
@@ -96,7 +96,7 @@ def _own_code(things: list[Any], constants: bool) -> set[Any]:
 
 
 def _globals_of(function: FunctionType) -> dict[str, Any]:
-    """Those that it reads and does not assign, which leaves out a counter."""
+    """The globals that a function reads and does not assign, which leaves out a counter."""
     operations = [each for code in nested_code(function.__code__) for each in dis.get_instructions(code)]
     read, assigned = (
         {o.argval for o in operations if o.opname == name} for name in ("LOAD_GLOBAL", "STORE_GLOBAL")

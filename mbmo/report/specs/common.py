@@ -59,7 +59,7 @@ class Chart:
 
 
 def shared_params(chosen: Row | None) -> list[Spec]:
-    """The page sets the chosen row, which rows pass the filters, and the groups that are compared."""
+    """The Vega parameters that the page sets: the chosen row, the filtered rows and the compared groups."""
     row = {key: chosen[key] if chosen else -1 for key in ("id", "study", "number")}
     values = {
         **{"chosen": row, "passing": False, "compared": []},
@@ -109,7 +109,7 @@ def colour(table: Table) -> Spec:
 
 
 def opacity(usual: float) -> Spec:
-    """Faint for the rows that the filters leave out."""
+    """The opacity encoding, which is faint for the rows that the filters leave out."""
     return {"condition": {"test": PASSES, "value": usual}, "value": 0.07}
 
 

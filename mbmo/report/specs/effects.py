@@ -38,7 +38,7 @@ FAILED = ["failed", "timeout"]
 
 
 def effect_panels(table: Table, study: int, objective: str, found: dict[str, Effect]) -> list[Chart]:
-    """The most important first. All have one scale, so that a weak effect looks weak."""
+    """An objective's panels, the most important first. All have one scale, so that a weak effect looks weak."""
     subject, j = table.subjects[study], table.objectives.index(objective)
     strong = {name: e for name, e in list(found.items())[:MAX_PANELS] if e.importance >= MIN_IMPORTANCE}
     if not strong:
@@ -82,7 +82,7 @@ def effect_panels(table: Table, study: int, objective: str, found: dict[str, Eff
 def _panel(
     table: Table, study: int, name: str, effect: Effect, level: Spec, dots: list[Row], caption: str
 ) -> Chart:
-    """Numbers run across, and choices down, where there is room for their names."""
+    """One parameter's panel. Numbers run across, and choices down, where there is room for their names."""
     parameter, field = table.subjects[study].space.parameters[name], table.fields[name]
     params = [{"name": f"{field}Trials", "value": [row["number"] for row in dots]}]
     mine = f"datum.study == {study} && isValid(datum.{field})"
@@ -146,5 +146,5 @@ def _choices(field: str, choices: list[str]) -> Spec:
 
 
 def _wrapped(name: str) -> list[str]:
-    """Names that differ only in their ends must not be cut there."""
+    """A name as a few short lines. Its end is kept, since names may differ only there."""
     return textwrap.wrap(label(name, LINE_LENGTH * MAX_LINES), LINE_LENGTH) or [""]

@@ -35,7 +35,7 @@ class Cells:
 
     @classmethod
     def of(cls, path: Path, columns: Iterable[tuple[str, Any]], **fields: Any) -> Self:
-        """A column of vectors becomes name[0], name[1] and so on."""
+        """The cells of (title, values) pairs. A column of vectors becomes name[0], name[1] and so on."""
         named: dict[str, Any] = {}
         for place, (title, values) in enumerate(columns, start=1):
             for suffix, cells in _simplified(path, values):
@@ -123,7 +123,7 @@ def _simplified(path: Path, values: Any) -> list[tuple[str, Any]]:
 
 
 def _matrix(path: Path, values: Any) -> Any:
-    """The rows of equally long lists, or of Spark's vectors. A missing one is all NaN."""
+    """A matrix from a column of equally long lists, or of Spark's vectors. A missing row is all NaN."""
     if pa.types.is_struct(values.type) and {"type", "size", "indices", "values"} == set(values.type.names):
         vectors = values.drop_null().to_pylist()
         check_size(path, len(values), vectors[0]["size"] or 0)

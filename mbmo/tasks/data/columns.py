@@ -61,7 +61,7 @@ class Column:
 
     @cached_property
     def sample(self) -> list[str]:
-        """Different texts from top to bottom, since files are often sorted."""
+        """A sample of the different texts, spread over the whole column since files are often sorted."""
         return list(spread(self.spellings[self.spellings != ""]))
 
     @cached_property
@@ -95,7 +95,7 @@ class Column:
         return None
 
     def _unmarked(self, numbers: Array) -> Array:
-        """A marker that is a number counts however it is written: -200 or -200,0."""
+        """The numbers with NaN for each numeric marker, however that is written: -200 or -200,0."""
         marked = [
             read[0] for marker in self.markers if marker not in MISSING and (read := quantity(marker, "."))
         ]
@@ -150,7 +150,7 @@ class Column:
         return dates.parsed(self.spellings, bool(day_first))[self.codes]
 
     def about(self, rows: Mask, problem: str) -> str:
-        """A sentence on the cell in the first of these rows."""
+        """A message that names the place and the text of the first cell among `rows`, followed by the problem."""
         place, cell = self.cells.place(row := int(rows.argmax())), self.spellings[self.codes[row]][:60]
         return f"{self.cells.path}, {place}, column {self.name!r}: {cell!r} {problem}"
 
@@ -160,7 +160,7 @@ class Column:
 
 
 def spread(values: Any, size: int = SAMPLE) -> Any:
-    """So many of the values, from top to bottom."""
+    """Up to `size` of the values, evenly spaced from the first to the last."""
     return values[_places(len(values), size)]
 
 

@@ -63,7 +63,7 @@ class Dataset:
         return merged([self.groups, self.queries, copies(self.features)])
 
     def checksum(self) -> str:
-        """Of the values alone: the file's name, compression, spelling and column order do not count."""
+        """A hash of the values alone: the file's name, compression, spelling and column order do not count."""
         if hasattr(self.features, "columns"):
             columns = dict(self.features.items()) | (self.as_read or {})
             parts = sorted(_digest(np.asarray(values)) for values in columns.values())
@@ -99,7 +99,7 @@ class Dataset:
 
 
 def _digest(values: NDArray[Any]) -> bytes:
-    """The same for equal values, whatever their type in memory. Adding zero turns −0 into 0."""
+    """A hash that is the same for equal values, whatever their type in memory. Adding zero turns −0 into 0."""
     if values.dtype.kind in "OTU":
         return hashlib.sha256(json.dumps(values.tolist()).encode()).digest()
     numbers = widened(values).astype("<f8") + 0.0

@@ -34,7 +34,7 @@ _KEYS: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class Declarations:
-    """Whatever is None or absent is inferred."""
+    """The user's statements about a table. Whatever is None or absent is inferred."""
 
     columns: dict[str, Field] = field(default_factory=dict)
     task: str | None = None
@@ -100,7 +100,7 @@ def content_of(dataset: Dataset) -> dict[str, Any] | None:
 
 
 def as_toml(content: dict[str, Any]) -> str:
-    """One line for each column. JSON's texts, numbers and lists are also TOML's."""
+    """The text of a columns.toml, with a line for each column. JSON's texts, numbers and lists are also TOML's."""
 
     def written(value: Any) -> str:
         if not isinstance(value, dict):

@@ -60,7 +60,11 @@ class Delimited:
         )
 
     def _columns(self, above: int, width: int) -> list[Any]:
-        """Arrow takes a file with one full row on each line. Python's slower reader takes or explains the rest."""
+        """The table's columns as Arrow arrays of text.
+
+        Arrow reads a file with one full row on each line. Python's slower reader reads any other, or explains what
+        is wrong with it.
+        """
         with suppress(StopIteration, pa.ArrowInvalid):
             start = sum(map(len, islice(io.BytesIO(self.text), next(self._body(above, width))[0] - 1)))
             names = list(map(str, range(width)))
@@ -77,12 +81,15 @@ class Delimited:
         return as_columns((cells for _, cells in self._body(above, width)), width)
 
     def _has_plain_quotes(self, start: int, rows: int) -> bool:
-        """Arrow lets a stray quote swallow lines, and takes one after a space for a letter."""
+        """Whether Arrow has read the quotes correctly.
+
+        It lets a stray quote swallow lines, and takes a quote after a space for a letter.
+        """
         is_padded = f"{self.separator} {self.quote}".encode() in self.text
         return not is_padded and rows == self.text.rstrip().count(b"\n", start) + 1
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
-        """Each with the line that it starts on."""
+        """The file's rows, each with the number of the line that it starts on."""
         lines, line = lines_of(self.text), 1
         reader = csv.reader(
             lines, delimiter=self.separator, quotechar=self.quote, skipinitialspace=True, strict=True
@@ -118,7 +125,7 @@ def as_columns(rows: Iterator[list[Any]], width: int) -> list[Any]:
 
 
 def _trimmed(cells: list[str]) -> list[str]:
-    """Without spaces around the cells, and without empty cells at the end."""
+    """A row's cells without the spaces around them, and without the empty cells at its end."""
     texts = list(map(str.strip, cells))
     while texts and not texts[-1]:
         texts.pop()

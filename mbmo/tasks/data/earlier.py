@@ -28,7 +28,10 @@ _ROW = rf"index|idx|level 0|row|(row|record|case|sample|serial|order|invoice|acc
 
 
 def earlier_dataset(cells: Cells, declared: Declarations, release: int) -> Dataset:
-    """`declared` has the options, and the task that the folder's metric shows."""
+    """The data set as 0.1 or 0.2 read it.
+
+    `declared` has the options, and the task that the folder's metric shows.
+    """
     cells = replace(cells, is_typed=cells.is_typed and release > 1)
     keep = tuple(MISSING) if cells.is_typed else ()
     fields = {name: replace(declared.columns.get(name, Field()), keep=keep) for name in cells.columns}
@@ -80,7 +83,10 @@ def _labels(column: Column, task: str) -> Dataset:
 
 
 def _kind(column: Column) -> str:
-    """Those releases refused a file with a stray word among numbers, so no folder has such a column."""
+    """The column's kind by the rules of 0.1 and 0.2.
+
+    They refused a file with a stray word among numbers, so no results folder has such a column.
+    """
     if not column.is_text:
         return "date" if column.is_dated else "number"
     texts = [text for text in column.sample if text not in MISSING]

@@ -30,7 +30,7 @@ _PREFIXES = {"": 1, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "B": 1e9, "T": 1e12,
 
 @dataclass(frozen=True)
 class Field:
-    """Saved models hold these, so a new attribute needs a default."""
+    """How one column is read. Saved models hold fields, so a new attribute needs a default."""
 
     kind: str = ""  # empty until it is inferred
     units: dict[str, float] | None = None  # with the factor of each. None takes any unit
@@ -132,7 +132,10 @@ class Field:
         return order
 
     def features(self, column: Column, is_checked: bool = False) -> dict[str, Any]:
-        """Columns of floats, categories and text. Another file's column must fit the field."""
+        """The column's features by name: floats, categories or text.
+
+        `is_checked` is for another file's column, whose cells must fit the field.
+        """
         name = column.name
         if self.kind == "category":
             return {name: self._categorical(column, is_checked)}
@@ -176,7 +179,7 @@ class Field:
         return [key if key in known else by_value.get(_value(key), key) for key in keys]
 
     def _categorical(self, column: Column, is_checked: bool) -> pd.Categorical:
-        """A category that the training file lacks becomes NaN."""
+        """The column as a categorical, in which a category that the training file lacks becomes NaN."""
         keys = self._keys(column)
         values = _coded(keys, self.categories or sorted(set(keys))).take(column.codes)
         if is_checked and (unknown := values.isna() & ~column.missing).any():
@@ -199,13 +202,16 @@ def _coded(texts: Any, categories: Any) -> pd.Categorical:
 
 
 def _value(category: str) -> str:
-    """The same for 01234 and 1234, and for true and 1, since spreadsheets and databases rewrite them."""
+    """A key that is the same for 01234 and 1234, and for true and 1: spreadsheets and databases rewrite them."""
     read = quantity(category, ".")
     return spelt(read[0]) if read and not read[1] else {"true": "1", "false": "0"}.get(category, category)
 
 
 def _factors(units: list[str]) -> dict[str, float]:
-    """Units that differ only in a prefix, as g and kg or $ and $k do, get its factor. Others get 1."""
+    """Each unit's factor.
+
+    Units that differ only in a prefix, as g and kg or $ and $k do, get the prefix's factor. Others get 1.
+    """
     for base in (min(units, key=len), min(units, key=len)[1:]) if len(units) > 1 else ():
         known = {
             unit: factor for prefix, factor in _PREFIXES.items() for unit in (prefix + base, base + prefix)

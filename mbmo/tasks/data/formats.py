@@ -82,7 +82,7 @@ def _read_parquet(path: Path, content: bytes) -> Cells:
 
 
 def _read_workbook(path: Path, content: bytes, hints: Hints) -> Cells:
-    """The first visible sheet that has the known column, or else any cell, by the rules of a delimited file."""
+    """Read the first visible sheet that has the known column, or else any cell, as if it were a delimited file."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:

@@ -65,7 +65,11 @@ def _far_value(numbers: NDArray[Any]) -> str | None:
 
 
 def _markers_as_values(column: Column) -> frozenset[str]:
-    """NA is a value among codes such as EU and AS. So is any marker in a format that has its own for missing."""
+    """The usual markers of missing values that are real values in this column.
+
+    NA is a value among codes such as EU and AS. So is any marker among categories, in a format that has its own
+    way to say that a value is missing.
+    """
     if not column.missing.any():
         return frozenset()
     written = MISSING.intersection(replace(column, markers=()).spellings) - {""}
@@ -75,9 +79,10 @@ def _markers_as_values(column: Column) -> frozenset[str]:
 
 
 def inferred(field: Field, column: Column, labels: Dataset, is_alone: bool) -> Field:
-    """The field with a kind. The labels show which columns would give the target away.
+    """The field with its inferred kind. The labels show which columns would give the target away.
 
-    Numbers that are alone beside the target are meant as its cause, however they follow it.
+    `is_alone` says that this is the only column beside the target. Its numbers are then meant as the target's
+    cause, however closely they follow it.
     """
     if column.name in column.cells.index or INDEX_NAME.fullmatch(column.name):
         return Field("identifier", remark=INDEX)
@@ -136,7 +141,10 @@ def _written_kind(column: Column) -> str:
 
 
 def _kind_of_numbers(column: Column, sample: NDArray[Any]) -> str:
-    """20240131 is a date, and so is Unix time or a spreadsheet's day under a telling name. 01234 is a code."""
+    """Whether a column of plain numbers is a "date", a "category" or a "number".
+
+    20240131 is a date, and so is Unix time or a spreadsheet's day under a telling name. 01234 is a category.
+    """
     if len(sample) and sample.min() >= dates.EXCEL_1970 and np.isfinite(dates.numbers_as_days(sample)).all():
         name, is_compact = words(column.name), 1e7 < sample.min() < 1e8 and not (sample % 1).any()
         if is_compact or re.search(r"\b(date|day)$", name) or (sample.min() > 1e8 and TIME_NAME.search(name)):
@@ -162,7 +170,10 @@ def _is_copy(values: NDArray[Any], kind: str, labels: Dataset) -> bool:
 
 
 def _is_monotone(x: NDArray[Any], y: NDArray[Any]) -> bool:
-    """It takes three steps, since one rare flag may be on the highest label by chance."""
+    """Whether x only rises, or only falls, with y.
+
+    x must change three times, or as often as y does, since one rare flag may be on the highest label by chance.
+    """
     steps = (np.diff(each[np.lexsort((each, y))]) for each in (x, -x))
     return any(
         (each >= 0).all() and np.count_nonzero(each) >= min(len(pd.unique(y)) - 1, 3) for each in steps

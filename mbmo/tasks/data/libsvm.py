@@ -25,7 +25,10 @@ _ROW = re.compile(rb"(?m)^[^\S\n]*[^\s#]+(?:[ \t]+qid:(?P<query>[^\s#]+))?")
 
 @dataclass(frozen=True)
 class MatrixLayout:
-    """Only the indices that the training rows use become columns, so a huge index costs nothing."""
+    """The layout of a LIBSVM file or a matrix.
+
+    Only the indices that the training rows use become columns, so a huge index costs nothing.
+    """
 
     indices: Indices
     first: int  # the index of a matrix's first column, as scikit-learn's reader has it: 0 or 1

@@ -115,7 +115,7 @@ def _with_options(
 def memory_dataset(
     X: Any, y: Any, groups: Any = None, task: str | None = None, categories: tuple[Any, ...] = ()
 ) -> Dataset:
-    """The same from a data frame, an array or a sparse matrix. An array's `categories` count from 0."""
+    """A data set from a data frame, an array or a sparse matrix. An array's `categories` count from 0."""
     given = (each for each in (X, y, groups) if each is not None)
     sizes = [each.shape[0] if hasattr(each, "shape") else len(each) for each in given]
     require(len(set(sizes)) == 1, "the rows of X, y and groups", "equal in number", sizes)

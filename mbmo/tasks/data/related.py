@@ -25,23 +25,30 @@ _BIRTH = re.compile(
 
 
 def group_numbers(column: Column) -> Indices:
-    """A row that names no group is a group of its own."""
+    """Each row's group number. A row that names no group is a group of its own."""
     return np.where(column.missing, len(column.spellings) + np.arange(len(column.codes)), column.codes)
 
 
 def as_times(values: Any) -> Array:
-    """A row without a time counts as early, so that it is trained on."""
+    """The values as times to split by. A row without a time counts as early, so that it is trained on."""
     return np.where(np.isnan(values), -np.inf, values).astype(float)
 
 
 def possible_subjects(schema: Schema) -> list[str]:
-    """A subject that the user has dropped still makes its rows alike. What mbmo has ignored has a remark."""
+    """The columns that may name a row's subject, such as a patient.
+
+    A subject that the user has dropped still makes its rows alike, so it is included. Columns that mbmo itself has
+    ignored are not: they have a remark.
+    """
     unused = [name for name in schema.named("identifier", "ignored") if not schema.fields[name].remark]
     return [*unused, *schema.named("category", "text", "number")]
 
 
 def is_named_subject(column: Column) -> bool:
-    """Whether repeated values stand under a name such as patient_id. In words, a subject may be a topic."""
+    """Whether the column has repeated values under a name such as patient_id.
+
+    Unless the name says that they are ids, the values must be codes: a "subject" in words may be a topic.
+    """
     if not (match := SUBJECT_NAME.fullmatch(words(column.name))):
         return False
     repeats = FEW_VALUES / 2 < len(column.spellings) < np.count_nonzero(~column.missing)
@@ -49,7 +56,10 @@ def is_named_subject(column: Column) -> bool:
 
 
 def acts_as_subject(column: Column, dataset: Dataset) -> bool:
-    """Whether rows of one value have one label, and another feature gives them away. An id needs only either."""
+    """Whether rows with the same value in this column share their label, and also agree in another feature.
+
+    For a column that is named like an id, either sign is enough.
+    """
     is_id = bool(ID_NAME.search(words(column.name)))
     numbers = None if is_id else column.plain
     # A measurement may well settle the label, so unnamed numbers must count blocks of rows.
@@ -80,14 +90,18 @@ def _agreement(values: NDArray[Any], pairs: Indices, is_ordered: bool) -> float:
 
 
 def _neighbours(keys: NDArray[Any]) -> Indices:
-    """(n - 1, 2) rows that follow each other by key. Ties are shuffled, as a file may be sorted by label."""
+    """Pairs (n - 1, 2) of rows that are adjacent by key. Ties are shuffled, as a file may be sorted by label."""
     order = np.random.default_rng(0).permutation(len(keys))
     order = order[keys[order].argsort(kind="stable")]
     return np.column_stack([order[:-1], order[1:]])
 
 
 def time_of(dataset: Dataset, schema: Schema, test: Path | None) -> tuple[str | None, str]:
-    """The column by which later rows must be the test, if any, and the reason. A test file sets the example."""
+    """The column to split by time on, if any, and the reason.
+
+    With a test file, the split is by time if that file's rows are later. Without one, it is if neighbours in time
+    share their errors.
+    """
     X = dataset.features
     counters = [
         name for name in schema.named("number") if TIME_NAME.search(words(name)) and _is_even(X[name])

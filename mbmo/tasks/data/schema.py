@@ -20,7 +20,7 @@ from mbmo.tasks.data.targets import texts_of, with_labels
 
 @dataclass(frozen=True)
 class Schema:
-    """Saved models hold one, so a new attribute needs a default."""
+    """The fields of a table's columns. Saved models hold a schema, so a new attribute needs a default."""
 
     source: str  # the training file's name
     fields: dict[str, Field]  # of all its columns, in their order
@@ -60,7 +60,7 @@ class Schema:
         return replace(test, weights=weights_of(Column(column.cells, *weights))) if weights else test
 
     def table(self) -> tuple[str, ...]:
-        """Lines for the user, with one for all columns that are read alike."""
+        """The lines that describe the schema to the user. Columns that are read alike share a line."""
         alike = defaultdict(list)
         for name, field in self.fields.items():
             units = [f"in {first_few(map(repr, field.units), 4)}"] if field.units and any(field.units) else []

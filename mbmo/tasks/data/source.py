@@ -61,7 +61,10 @@ def as_utf8(path: Path, content: bytes, encoding: str | None = None, is_earlier:
 
 
 def _is_mostly_utf8(content: bytes) -> bool:
-    """Such a file is damaged, and as Windows-1252 all its accents would be garbled. Chance makes few valid."""
+    """Whether the content is damaged UTF-8, whose accents would all be garbled as Windows-1252.
+
+    In another encoding, few bytes form valid UTF-8 characters by chance.
+    """
     valid = len(content.decode(errors="ignore")) - len(content.decode("ascii", "ignore"))
     return 5 * valid > content.decode(errors="replace").count("\ufffd")
 

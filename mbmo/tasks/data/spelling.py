@@ -42,7 +42,7 @@ def fitting_marks(text: str) -> str:
 
 
 def unit_of(text: str) -> str | None:
-    """Empty for a plain number, and None for a word."""
+    """The unit or currency of a number. It is empty for a plain number, and None for a word."""
     read = quantity(text, ".") or quantity(text, ",")
     return read[1] if read else None
 
@@ -68,6 +68,9 @@ def words(name: str) -> str:
 
 
 def category_key(text: str) -> str:
-    """The same for "Yes", "yes" and "yes.". In codes of one or two letters, such as Aa and AA, case counts."""
+    """A key that is the same for "Yes", "yes" and "yes.".
+
+    In codes of one or two letters, such as Aa and AA, case counts.
+    """
     plain = unicodedata.normalize("NFKC", text).removesuffix(".") or text
     return plain.casefold() if len(plain) > 2 or plain.casefold() == "no" else plain

@@ -35,7 +35,7 @@ def default_target(cells: Cells) -> str:
 
 
 def table_dataset(cells: Cells, declared: Declarations, test: Path | None) -> Dataset:
-    """The declarations have the table's own names, and one target."""
+    """The data set of a training table. The declarations must use the table's own names, and have one target."""
     (target,) = (name for name, field in declared.columns.items() if field.kind == "target")
     field, column = with_markers(declared.columns[target], cells, target)
     column = with_labels(column)
@@ -96,7 +96,7 @@ def _fields(
 
 
 def _grouped(schema: Schema, subjects: list[Column], declared: Declarations) -> Schema:
-    """Groups by the subject with the fewest values, such as the household and not its members."""
+    """The schema, grouped by the subject with the fewest values, such as the household and not its members."""
     names, fields = (
         [each.name for each in sorted(subjects, key=lambda each: len(each.spellings))],
         dict(schema.fields),

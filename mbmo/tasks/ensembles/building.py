@@ -22,7 +22,10 @@ REFINING_SHARE, MIN_REFINING_SECONDS = 0.02, 0.5  # of the study's time
 
 
 def add_ensembles(study: Study, task: Task, library: Library) -> None:
-    """Only those that reach the front are recorded. They use no budget, and no search learns from them."""
+    """Build ensembles from the library, and record those that reach the front.
+
+    They use no budget, and no search learns from them.
+    """
     if len(candidates := list(library.candidates.values())) < 2:
         return
     seconds = max(REFINING_SHARE * study.clock, MIN_REFINING_SECONDS)
@@ -34,7 +37,7 @@ def add_ensembles(study: Study, task: Task, library: Library) -> None:
 
 
 def _blends(task: Task, candidates: list[Candidate], G: Array, seconds: float) -> Iterator[Array]:
-    """The counts of the blends whose gain is more than luck.
+    """Yield how often each candidate is in a blend, for each blend whose gain is more than luck.
 
     Their selection must beat that of a single model at the same price, on rows that neither has selected by.
     """
@@ -55,7 +58,7 @@ def _blends(task: Task, candidates: list[Candidate], G: Array, seconds: float) -
 
 
 def _own_cost(task: Task, trial: Trial) -> float:
-    """Without the preprocessing, which the members with the same scaling share."""
+    """A trial's cost without the preprocessing, which the members with the same scaling share."""
     return float(max(trial.values[task.cost.name] - trial.extras.get(PREPROCESSING, 0), 0))
 
 

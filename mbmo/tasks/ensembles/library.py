@@ -40,7 +40,10 @@ class Predictions:
 
     @classmethod
     def load(cls, folder: Path, number: int) -> Self | None:
-        """None if it is missing or damaged. A worker may have been killed, or have another machine's disk."""
+        """A trial's saved predictions, or None if the file is missing or damaged.
+
+        A worker may have been killed, or have another machine's disk.
+        """
         with suppress(OSError, EOFError, ValueError, BadZipFile), np.load(folder / f"{number}.npz") as file:
             return cls(int(file["step"]) if "step" in file else None, file["validation"], file.get("test"))
         return None
@@ -113,7 +116,10 @@ class Library:
             self._drop_one()
 
     def _sharpness(self, margins: Array) -> float:
-        """Temperature scaling (Guo et al., 2017), which needs no further fits and changes no prediction."""
+        """The factor that turns an SVM's margins into logits.
+
+        This is temperature scaling (Guo et al., 2017), which needs no further fits and changes no prediction.
+        """
         problem, y = self._task.problem, self._task.split.validation_y[: len(margins)]
 
         def squared_error(log_factor: float) -> float:
@@ -122,7 +128,7 @@ class Library:
         return float(np.exp(minimize_scalar(squared_error, bounds=(-3, 6), options={"xatol": 0.05}).x))
 
     def _drop_one(self) -> None:
-        """The worst of the family that has most, of those that a cheaper one beats."""
+        """Drop a candidate that a cheaper one beats, if any: the worst of the family that has most of these."""
         candidates, cost = list(self.candidates.values()), self._task.cost.name
         unbeaten = nondominated(np.array([[c.squared_error, c.trial.values[cost]] for c in candidates]))
         spare = [

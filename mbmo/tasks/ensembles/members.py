@@ -32,12 +32,12 @@ def is_ensemble(trial: Trial) -> bool:
 
 
 def members_of(trial: Trial) -> list[Member]:
-    """The heaviest comes first. A single model has none."""
+    """An ensemble's members, the heaviest first. A single model has none."""
     return [Member(**fields) for fields in trial.extras.get(MEMBERS, ())]
 
 
 def solvers_of(trial: Trial) -> Counter[str]:
-    """Those that it takes to train a single model or an ensemble, each with its number of models."""
+    """The solvers that a single model or an ensemble needs, each with its number of models."""
     return Counter(each.params["solver"] for each in [m.trial for m in members_of(trial)] or [trial])
 
 

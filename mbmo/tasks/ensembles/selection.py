@@ -17,7 +17,7 @@ SHORTLIST = 24  # candidates that the metric judges in a round
 
 
 def products(residuals: Sequence[Array]) -> Array:
-    """G (PARTS, m, m) on each part of the rows."""
+    """The inner products G (PARTS, m, m) of m candidates' residuals, on each part of the rows."""
     parts = zip(*(np.array_split(each, PARTS) for each in residuals), strict=True)
     return np.array([(flat := np.array([each.ravel() for each in part])) @ flat.T for part in parts])
 
@@ -42,7 +42,7 @@ def held_out_error(G: Array, charges: Array, rounds: int = ROUNDS) -> float:
 
 
 def refined_counts(G: Array, charges: Array, loss_of: Callable[[Array], float], seconds: float) -> Array:
-    """The same, but after a third of the rounds the metric's loss for the counts has a say too.
+    """Counts (m,) as from `greedy_counts`, but after a third of the rounds the metric's loss has a say too.
 
     The later rounds move little weight, so they can suit the blend to the metric without fitting its noise.
     """

@@ -21,7 +21,10 @@ PREFERRED_SCALINGS = ("tfidf", "relevance", "robust")  # the first that the rows
 
 
 class Coordinates:
-    """Points (k, d) are in the unit cube, less each parameter's drift with the rows, and γ's with the variance."""
+    """Converts a family's configurations to points (k, d) and back.
+
+    A point is the position in the unit cube, less each parameter's drift with the rows, and γ's with the variance.
+    """
 
     def __init__(self, task: Task, learners: list[Learner]) -> None:
         self._task, self._learners, self.all_rows = task, learners, task.rows
@@ -54,7 +57,7 @@ class Coordinates:
         return point
 
     def adopted(self, configurations: Sequence[Params], max_count: int) -> list[Array]:
-        """The points of the first of another study's configurations that fit this space."""
+        """The points of the first `max_count` of another study's configurations that fit this space."""
         found: list[Params] = []
         for params in configurations:
             shared = {name: value for name, value in params.items() if name in self.column}
@@ -71,7 +74,7 @@ class Coordinates:
         return self._relative(self.space.encode(configurations))
 
     def decode(self, point: Array) -> Params:
-        """Without the rounding errors of the way through the cube."""
+        """The configuration at a point (d,), with floats cut to four digits to hide the cube's rounding errors."""
         params = self.space.decode(self._absolute(point[None])[0])
         rounded = {name: float(f"{value:.4g}") for name, value in params.items() if isinstance(value, float)}
         return (
@@ -97,7 +100,7 @@ class Coordinates:
         return np.asarray(self.log_rows(points) + (points - self._usual) @ self._fidelity_powers)
 
     def longer(self, points: Array, log_factor: Array | float) -> Array:
-        """With the rounds or epochs that take so much longer than the usual ones."""
+        """The points with their rounds or epochs set to take exp(`log_factor`) times as long as the usual ones."""
         moved = points.copy()
         for j in np.flatnonzero(self._fidelity_powers):
             moved[:, j] = self._usual[j] + log_factor / self._time_powers[j]
@@ -123,7 +126,7 @@ class Coordinates:
         return np.asarray((points - self._usual) @ self._time_powers + self._row_powers(points) * rows)
 
     def log_rows_for(self, points: Array, more: Array) -> Array:
-        """The rows (k,) at which `log_time` is so much more, within those that there are."""
+        """The logarithm (k,) of the rows at which `log_time` is higher by `more`, within the task's range."""
         rows = (np.exp(self.log_rows(points)) + self._fixed_rows) * np.exp(more / self._row_powers(points))
         return np.asarray(np.log(np.clip(rows - self._fixed_rows, self._task.min_rows, self._task.rows)))
 
@@ -143,7 +146,10 @@ class Coordinates:
         return self.legal(points + (draws <= threshold) * steps)
 
     def _relative(self, points: Array) -> Array:
-        """Inactive parameters get their usual values, to start from when they become active."""
+        """Points from positions in the unit cube.
+
+        Inactive parameters get their usual values, to start from when they become active.
+        """
         return np.where(self.space.active(points), points - self._offsets(points), self._usual)
 
     def _absolute(self, points: Array) -> Array:

@@ -32,9 +32,9 @@ MIN_PROGRESS = 0.3  # standard errors
 
 
 class FamilySearch:
-    """It starts with those of the `known` configurations that are its own, best first.
+    """Proposes one family's trials. It starts with its own among the `known` configurations, best first.
 
-    The `seconds` of its proposals are those that they are expected to take.
+    The `seconds` of a proposal are those that the trial is expected to take.
     """
 
     def __init__(self, task: Task, family: Family, method: Method, known: Sequence[Params]) -> None:
@@ -64,13 +64,13 @@ class FamilySearch:
         )
 
     def projected_loss(self, seconds: float, trust: float) -> float:
-        """The lowest, carried part of the way along the power law to the rows that this time allows."""
+        """The lowest loss, carried part of the way along the power law to the rows that this time allows."""
         models = self._models
         more = models.rows_to_come(models.points[[models.losses.argmin()]], seconds)[0]
         return float(models.losses.min() + trust * models.loss_slope * max(more, 0))
 
     def first(self, now: Outlook) -> Proposal:
-        """On few rows, since nothing is known of the time yet."""
+        """A proposal for a family without results. It is on few rows, since nothing is known of the time yet."""
         coordinates = self._coordinates
         point = coordinates.mutations(self._first[None], 1, now.rng)[0] if self.proposed else self._first
         return Proposal(self._on_few_rows(point, 1), seconds=now.seconds)
@@ -113,7 +113,10 @@ class FamilySearch:
         return self._proposal(point[0])
 
     def resumption(self, earlier: Observation, now: Outlook) -> Proposal | None:
-        """None unless it is paused, and there is time for a stage; with folds, also to train the model to test."""
+        """A proposal to resume a paused trial, or None if it is not paused or there is no time.
+
+        The time must suffice for a stage, and with several folds also for training the model to test.
+        """
         needed = earlier.seconds * (1 / 3 if len(self._task.split.folds) == 1 else 1)
         if earlier.trial.state == State.PAUSED and now.seconds > needed:
             return Proposal(earlier.trial, seconds=min(earlier.seconds, now.seconds))
@@ -153,7 +156,7 @@ class FamilySearch:
         return self._fitted
 
     def _parents(self, now: Outlook, longer: float) -> Array:
-        """The points of the trials that promise most for the longest one, at the fidelity that the time allows."""
+        """The points that promise most for the longest trial, at the fidelity that the time now allows."""
         models = self._models
         more = np.minimum(models.rows_to_come(models.points, now.longest), MAX_EXTRAPOLATION)
         losses = models.losses + TRUST * models.loss_slope * more
@@ -186,7 +189,7 @@ class FamilySearch:
         return self._coordinates.are_new(points, self._coordinates.encode(list(self.proposed.values())))
 
     def _untried(self, point: Array, names: tuple[str, ...]) -> list[Array]:
-        """The point with each choice of these parameters that no trial has had."""
+        """Copies of the point, one for each choice of these parameters that no trial has had."""
         coordinates, found = self._coordinates, []
         for name in names:
             for choice in coordinates.choices(name):

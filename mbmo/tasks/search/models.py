@@ -18,7 +18,7 @@ NEARLY_ALL = 0.7  # of the rows: all of them then take little longer
 
 
 class Models:
-    """Points are (k, d), in the family's `Coordinates`."""
+    """A family's models of loss, time and cost. Points are (k, d), in the family's `Coordinates`."""
 
     def __init__(self, coordinates: Coordinates) -> None:
         self._coordinates = coordinates
@@ -52,12 +52,15 @@ class Models:
         return self._time.predict(coordinates.space.features(points), coordinates.log_time(points))
 
     def rows_to_come(self, points: Array, seconds: float) -> Array:
-        """The logarithm (k,) of the factor on their rows that this time allows."""
+        """The logarithm (k,) of the factor by which each point's rows can grow within this time."""
         spare = np.log(seconds / self.seconds(points)) / self._time.power
         return self._coordinates.log_rows_for(points, spare) - self._coordinates.log_rows(points)
 
     def within(self, points: Array, seconds: float, longer: float) -> Array:
-        """On as many rows as the time allows; on all rows, with up to `longer` times the usual steps."""
+        """The points at the highest fidelity that the time allows.
+
+        They get as many rows as fit. With all rows, their steps may take up to `longer` times the usual time.
+        """
         coordinates = self._coordinates
         seen = coordinates.log_rows(self.points).max()
         points = coordinates.with_log_rows(

@@ -52,7 +52,11 @@ class Observer:
         return MIN_SECONDS + len(split.folds) * reported["seconds"] + predicting
 
     def observe(self, trial: Trial, others: Iterable[Observation]) -> Observation:
-        """A trial without a result counts as no better than the baseline, and as costly as any of the `others`."""
+        """The observation of an ended trial.
+
+        A trial without a result counts as no better than the baseline. Its cost is its time if that is the
+        objective, and else the highest among the `others`.
+        """
         if not trial.values:
             seconds = max(trial.duration or 0, TIMEOUT_FACTOR * (trial.time_limit or 0), MIN_SECONDS)
             cost = max((other.cost for other in others), default=0)

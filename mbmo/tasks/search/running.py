@@ -35,7 +35,7 @@ def task_study(
     space: Mapping[str, Parameter] | None = None,
     **options: Any,
 ) -> Study:
-    """`space` is for a journal that also has trials of other learners than the task's."""
+    """The study that tunes a task. `space` is for a journal that also has trials of other learners."""
     strategy = TableSearch(task, as_method(method), _best_first(warm_start))
     options |= {"strategy": strategy, "resumable": True, "partial_results": True, "seed": task.seed}
     space = dict(space or task.space)
@@ -94,7 +94,7 @@ def _tidy(folder: Path, study: Study, library: Library) -> None:
 
 
 def _best_first(studies: Sequence[Results]) -> list[Params]:
-    """Their configurations, each study's by its own metric."""
+    """The studies' configurations, best first. Each study ranks its own by its metric, and they take turns."""
     ranked: list[tuple[int, Trial]] = []
     for results in studies:
         require("solver" in results.space.parameters, "warm_start", "a run of mbmo tune", results)

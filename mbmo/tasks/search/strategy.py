@@ -170,7 +170,10 @@ class TableSearch:
         return proposal and self._promoted(now, leader, proposal, outlook.seconds)
 
     def _runner_up_promotion(self, now: Now, known: list[FamilySearch]) -> Proposal | None:
-        """On few rows a family cannot show what it would add to an ensemble."""
+        """A long trial for a family just behind the leader, if one is due.
+
+        On few rows a family cannot show what it would add to an ensemble.
+        """
         begins = (1 - LAST_PART - RUNNERS_UP * RUNNER_UP_SHARE) * now.total
         if not begins <= now.total - now.left <= (1 - LAST_PART) * now.total:
             return None
@@ -204,7 +207,10 @@ class TableSearch:
         return self._booked(now, search, account, proposal, seconds)
 
     def _for_the_front(self, now: Now, known: list[FamilySearch], front: list[Trial]) -> Proposal:
-        """The family that has put the greatest share of its trials on the front gets the next one."""
+        """A trial for the front's cheaper part.
+
+        It goes to the family that has put the greatest share of its trials on the front.
+        """
         held = Counter(map(self._search_of, {entry.number: entry for entry in front}.values()))
         search = max(
             known,
@@ -241,7 +247,7 @@ class TableSearch:
     def _booked(
         self, now: Now, search: FamilySearch, account: Account, proposal: Proposal, seconds: float
     ) -> Proposal:
-        """Charge what it is expected to take, and give it the `seconds` that it may take."""
+        """Charge a proposal's expected time to the account, and return it with the `seconds` that it may take."""
         expected = proposal.seconds or 0
         if isinstance(proposal.what, Trial):
             self._open[proposal.what.number] = account, expected + (proposal.what.duration or 0)
@@ -255,6 +261,6 @@ class TableSearch:
         return replace(proposal, seconds=seconds, time_limit=limit)
 
     def _search_of(self, trial: Trial) -> FamilySearch | None:
-        """None for an ensemble, and for a learner that only an earlier run has searched."""
+        """The search of a trial's family. None for an ensemble, or a learner of an earlier run only."""
         learner = LEARNERS.get(trial.params["solver"])
         return self._searches[learner.family.name] if learner and learner in self.task.learners else None

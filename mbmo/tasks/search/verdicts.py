@@ -19,7 +19,7 @@ CLEARLY_SLOWER = 1.5  # times as slow: more than the noise of a time
 
 
 def verdict(task: Task, view: Trials, trial: Trial, budgets: Budgets) -> Verdict:
-    """A trial that is stopped after its last report only skips the test rows."""
+    """The verdict on a trial's newest report. A stop after its last report only skips the test rows."""
     assert trial.curve
     report = trial.curve.report(-1)
     if task.metric.name + SO_FAR in report:
@@ -37,7 +37,11 @@ def front_now(view: Trials) -> list[Trial]:
 
 
 def _is_beaten(task: Task, view: Trials, trial: Trial, report: dict[str, float]) -> bool:
-    """Only its own family can cut its validation short, since an ensemble may need a model that others beat."""
+    """Whether another trial is both better and clearly cheaper.
+
+    Only a trial of the same family can cut a validation short, since an ensemble may need a model that other
+    families beat.
+    """
     metric, cost, family = task.metric, task.cost.name, LEARNERS[trial.params["solver"]].family
     kin = (t for t in view.ok if not is_ensemble(t) and LEARNERS[t.params["solver"]].family is family)
     margin = 0 if COMPLETE in report else CLEARLY_WORSE * report[f"{metric.name}_se"]

@@ -12,7 +12,7 @@ from mbmo.arrays import Array
 
 
 class Staged(BaseEstimator, ABC):
-    """`steps` counts a forest's trees, or the rounds of boosting."""
+    """A tree ensemble that grows in stages. `steps` counts a forest's trees, or the rounds of boosting."""
 
     steps: int
 
@@ -23,7 +23,7 @@ class Staged(BaseEstimator, ABC):
 
     @abstractmethod
     def terms(self, X: Any, first: int, last: int) -> Array:
-        """The sum over the steps after `first`, up to `last`."""
+        """The sum of the trees' outputs for X, over the steps after `first` up to `last`."""
 
     @abstractmethod
     def predictions(self, total: Array, steps: int) -> Array:
@@ -37,7 +37,7 @@ class Staged(BaseEstimator, ABC):
         sample_weight: Array | None = None,
         done: int = 0,
     ) -> Iterator[int]:
-        """Yields each of the stages when it has that many steps. It carries on after `done` steps."""
+        """Train on from `done` steps, and yield each of the `stages` once the model has that many."""
         if is_classifier(self):
             self.classes_, y = np.unique(y, return_inverse=True)
         for stage in self._grow(X, y, sample_weight, stages, done):

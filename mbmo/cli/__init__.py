@@ -41,10 +41,8 @@ def about(
 
 def main() -> None:
     if sys.platform == "win32":
-        for stream in (
-            sys.stdout,
-            sys.stderr,
-        ):  # a pipe or a file would get a code page that lacks most letters
+        # A pipe or a file would get a code page that lacks most letters.
+        for stream in (sys.stdout, sys.stderr):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     else:
         from mbmo.cli.address_space import reserve_little_if_limited

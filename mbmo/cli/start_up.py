@@ -7,11 +7,8 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-SHARED_MODULES = (
-    "sklearn.compose",
-    "sklearn.impute",
-    "lightgbm",
-)  # both the driver and its workers load them
+# Both the driver and its workers load these.
+SHARED_MODULES = ("sklearn.compose", "sklearn.impute", "lightgbm")
 
 
 def begin() -> bool:

@@ -9,7 +9,7 @@ from typer import Argument
 
 from mbmo.errors import InputError
 
-ANSWER_SECONDS = 3.0
+ANSWER_SECONDS = 3.0  # how long to wait for a run to take a request
 
 StudyArgument = Annotated[Path, Argument(metavar="DIR", help="The --out folder of a search, or any journal.")]
 

@@ -16,10 +16,10 @@ if TYPE_CHECKING:
     from mbmo.study import Study
     from mbmo.tasks.task import Task
 
-MAX_ROWS = 8
-MAX_COLUMNS = 20  # whose importances are printed
-MIN_SAVING = 1.5  # times as cheap as the row above
-CLEARLY = 2.0  # standard errors, for the best of many models to have beaten the baseline
+MAX_ROWS = 8  # printed rows of the front
+MAX_COLUMNS = 20  # columns whose importances are printed
+MIN_SAVING = 1.5  # a printed row must be so many times as cheap as the row above
+CLEARLY_BETTER = 2.0  # standard errors, for the best of many models to have beaten the baseline
 
 
 def print_task_front(study: "Study", task: "Task", folder: Path | None, as_json: bool) -> None:
@@ -167,7 +167,7 @@ def _noise(trial: Trial, metric: Metric) -> float:
 
 
 def _beats(trial: Trial, metric: Metric, baseline: Score) -> bool:
-    return _loss(trial, metric) + CLEARLY * _noise(trial, metric) < metric.loss(baseline.value)
+    return _loss(trial, metric) + CLEARLY_BETTER * _noise(trial, metric) < metric.loss(baseline.value)
 
 
 def _holds_up(trial: Trial, metric: Metric, baseline: Score, test_baseline: Score) -> bool:
@@ -176,7 +176,7 @@ def _holds_up(trial: Trial, metric: Metric, baseline: Score, test_baseline: Scor
         return True
     lead = metric.loss(baseline.value) - _loss(trial, metric)
     return metric.loss(test_baseline.value) - metric.loss(test) > min(
-        lead / 2, 2 * CLEARLY * _noise(trial, metric)
+        lead / 2, 2 * CLEARLY_BETTER * _noise(trial, metric)
     )
 
 

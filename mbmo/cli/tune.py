@@ -11,7 +11,7 @@ from mbmo.cli import options, start_up
 from mbmo.cli.options import chosen_workers, named_as_options
 from mbmo.errors import InputError
 
-DEMO_SECONDS = 15 if sys.platform == "linux" else 45  # where each worker must first load its libraries
+DEMO_SECONDS = 15 if sys.platform == "linux" else 45  # elsewhere, workers must first load their libraries
 
 
 def tune(

@@ -9,7 +9,7 @@ from mbmo.frameworks.base import Metrics, Reporter, RunningTrial
 from mbmo.tuning.checkpoints import ALL_STEPS, CHECKPOINTS
 from mbmo.workers.live.trial import ReportError
 
-SAVING_SHARE = 0.05  # of the training time
+SAVING_SHARE = 0.05  # the share of the training time that saving may take
 
 
 class BoostingReporter(Reporter):

@@ -10,7 +10,9 @@ from mbmo.report.labels import shown
 from mbmo.study import Results
 from mbmo.trials import Goals, Trial
 
-MIN_GOOD, MAX_GOOD = 5, 30
+# How many of the best trials are marked as good. A front below the minimum is filled up to a share of all.
+MIN_GOOD = 5
+MAX_GOOD = 30
 GOOD_SHARE = 0.1
 
 

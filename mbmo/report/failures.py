@@ -19,7 +19,7 @@ from mbmo.trials import State, Trial
 
 MAX_CAUSES = 12
 MAX_LINE, MAX_EXAMPLE = 240, 3000  # characters
-MAX_CONDITIONS = 2
+MAX_CONDITIONS = 2  # conditions that describe the trials of one cause
 MIN_EVIDENCE = 4  # the log-likelihood ratio of a condition, beyond the log of the number that were tried
 
 # What differs between messages of one cause: addresses, paths and numbers, but not exit codes or signals.
@@ -41,7 +41,7 @@ class Cause:
 class _Condition:
     text: str
     holds: Mask
-    alternatives: int = 1  # that the choice of it was made among
+    alternatives: int = 1  # how many conditions of its form it was chosen among
 
 
 def causes(results: Results) -> list[Cause]:

@@ -13,11 +13,11 @@ from mbmo.report.subject import Subject
 from mbmo.report.table import TrialTable
 from mbmo.trials import Trial
 
-MAX_STEPS = 100
-MIN_TRIALS = 20
+MAX_STEPS = 100  # improvements that are drawn for a study
+MIN_TRIALS = 20  # with fewer, it is too early to say whether more trials would pay
 MIN_SPANNING = 5  # the best results whose range a hypervolume covers, if the front is smaller
-RECENT = 1 / 3  # of a run
-MIN_GAIN = 0.01  # that counts as progress: of the hypervolume, or of the range of the good results
+RECENT = 1 / 3  # the last share of a run, whose gain decides whether more trials would pay
+MIN_GAIN = 0.01  # the least progress, as a share of the hypervolume or of the range of the good results
 
 
 @dataclass(frozen=True)

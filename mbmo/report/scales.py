@@ -8,8 +8,8 @@ import numpy as np
 from mbmo.arrays import Array
 from mbmo.pareto.extremes import MARGIN, MIN_GAP, extreme
 
-EARLY = 10  # results
-SPECK = 0.1  # of the way from the typical early result to the best
+EARLY = 10  # the first results, which set the scale
+SPECK = 0.1  # the least good range, as a share of the way from the typical early result to the best
 
 
 def drawn_in(values: Array) -> Array:

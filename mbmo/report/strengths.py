@@ -11,8 +11,9 @@ from mbmo.study.effects import MIN_COVERAGE, Effect, Effects
 from mbmo.trials import State, Trial
 from mbmo.trials.trials import TRAINED
 
-MAX_OBJECTIVES = 4  # the first ones
-MAX_SHOWN, MAX_NOTED = 12, 6
+MAX_OBJECTIVES = 4  # effects are shown for so many of the first objectives
+MAX_SHOWN = 12  # parameters in the table
+MAX_NOTED = 6  # names in each list of the note on the table
 MIN_NAMED = 0.1  # the importance of a parameter that the answer names
 
 Found = dict[str, dict[str, Effect]]  # by objective, then by parameter

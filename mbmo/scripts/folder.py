@@ -18,8 +18,8 @@ from mbmo.study import Results, Study, load
 from mbmo.trials import Trial
 
 COMMAND = "commands of mbmo run"  # as in "its results are for other …"
-DIRECTORY = "working-directory.txt"  # in which the program ran
-LATEST_COMMAND = "command.txt"  # only if it has gained parameters since the first
+DIRECTORY = "working-directory.txt"  # names the directory in which the program ran
+LATEST_COMMAND = "command.txt"  # exists only if the command has gained parameters since the first
 
 
 def is_of_a_script(results: Results) -> bool:

@@ -70,9 +70,9 @@ class _Training:
     def __init__(self, trial: LiveTrial, goals: Goals, max_steps: float) -> None:
         self._trial, self._goals, self._max_steps = trial, goals, max_steps
         self._began = time.monotonic() - trial.resume_seconds
-        self._steps: dict[int, int] = {}  # the last of each stream
-        self._last = MarkedLine(None, {})  # of the reports
-        self._reported: set[str] = set()  # the keys that any of them had
+        self._steps: dict[int, int] = {}  # the last step of each stream
+        self._last = MarkedLine(None, {})  # the last report
+        self._reported: set[str] = set()  # the keys that any report had
         self._final: dict[str, Any] = {}
 
     def follow(self, process: Program, bystander: Bystander) -> dict[str, Any]:

@@ -18,9 +18,9 @@ from mbmo.workers.process import tree, windows
 
 MAX_STOP_SECONDS = 10.0  # from SIGTERM to SIGKILL, as for writing a checkpoint
 MAX_LINGER_SECONDS = 2.0  # for what an ended program has started, such as tee, to pass on its last output
-TICK = 0.1
+TICK = 0.1  # seconds between looks at the program
 PIECE = 1 << 16  # bytes: all that a pipe holds
-MAX_PIECES = 16  # that are read in one go
+MAX_PIECES = 16  # pieces that are read from a stream in one go
 MAX_TAIL_BYTES, MAX_TAIL_LINES, MAX_TAIL_WIDTH = 8000, 10, 300
 _CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 

@@ -13,7 +13,7 @@ from mbmo_solvers import store
 
 logger = logging.getLogger("mbmo")
 
-WARM_UP_ROWS = 24
+WARM_UP_ROWS = 24  # rows of the tiny fit that loads a learner's code
 
 
 def load_lightgbm() -> None:
@@ -57,7 +57,7 @@ class Warmer:
             warm_up(self._task, learner.name, thoroughly=True)
 
     def warm(self, solver: str) -> None:
-        """Warm a solver up once per process, since a forked one pays for each memory page that it first touches."""
+        """Warm a solver up once per process, since a forked one pays for each memory page at its first use."""
         if (key := (os.getpid(), solver)) not in self._warm:
             self._warm.add(key)
             warm_up(self._task, solver, thoroughly=not self._ahead)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from mbmo.errors import listing, require
 from mbmo.trials import Objective
 
-PREDICTED_ROWS = 1000
+PREDICTED_ROWS = 1000  # a prediction time is given for so many rows
 PREPROCESSING = "preprocessing"  # an extra: the part of a size or a prediction time that is not the learner's
 INSTANT = 0.005  # seconds: below this a fit's time is mostly overhead and noise
 

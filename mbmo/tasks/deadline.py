@@ -13,7 +13,8 @@ from mbmo.tasks.task import Task
 from mbmo.tasks.training import all_rows, expected_seconds, measured_rows, prepare
 from mbmo.trials import Trial
 
-GRACE, MIN_GRACE_SECONDS = 0.25, 3.0  # beyond the time budget, for the final training
+GRACE = 0.25  # the share of the time budget that the final training may take beyond it
+MIN_GRACE_SECONDS = 3.0
 MIN_SEARCH = 0.75  # of the time budget; more rows for the final model take no more than the rest
 TEST_SHARE = 0.02  # of the time budget, for the front's missing test scores
 PLANNED_SHARE = 0.75  # of the time left, since a training's time is only extrapolated
@@ -59,9 +60,8 @@ class Deadline:
 
     def affordable(self, study: Results) -> tuple[Trial, int, str | None]:
         """Return the trial and the rows that there is time for, and a remark if that is less than was wanted."""
-        prepare(
-            self._task, *self._affordable(study)[:2]
-        )  # which no estimate includes, so plan again after it
+        # No estimate includes the preparation, so plan again after it.
+        prepare(self._task, *self._affordable(study)[:2])
         return self._affordable(study)
 
     def _affordable(self, study: Results) -> tuple[Trial, int, str | None]:
@@ -70,18 +70,19 @@ class Deadline:
         able = [
             each
             for each in study.results
-            if not is_ensemble(each) or (not self._single and self._fits(each, self._wanted_rows(each)))
+            if not is_ensemble(each)
+            or (not self._single and self._has_time_for(each, self._wanted_rows(each)))
         ]
         front = front_of(able, study.goals, {})
         chosen = self._pick(front)
         wanted = self._wanted_rows(chosen)
-        if self._fits(chosen, wanted):
+        if self._has_time_for(chosen, wanted):
             return chosen, wanted, None
         # A trial's own rows need no extrapolation, and so no margin.
-        quick = (each for each in [chosen, *front] if self._fits(each, measured_rows(task, each), 1))
+        quick = (each for each in [chosen, *front] if self._has_time_for(each, measured_rows(task, each), 1))
         trial = next(quick, chosen)
         counts = range(measured_rows(task, trial), self._wanted_rows(trial) + 1)
-        rows = counts[max(bisect_right(counts, False, key=lambda n: not self._fits(trial, n)) - 1, 0)]
+        rows = counts[max(bisect_right(counts, False, key=lambda n: not self._has_time_for(trial, n)) - 1, 0)]
         if trial is chosen and rows == wanted:
             return chosen, wanted, None
         which = "the model" if trial is chosen else "a quicker model than the best"
@@ -91,6 +92,6 @@ class Deadline:
     def _wanted_rows(self, trial: Trial) -> int:
         return all_rows(self._task) if self._wants_all_rows else measured_rows(self._task, trial)
 
-    def _fits(self, trial: Trial, rows: int, share: float = PLANNED_SHARE) -> bool:
+    def _has_time_for(self, trial: Trial, rows: int, share: float = PLANNED_SHARE) -> bool:
         seconds = expected_seconds(self._task, trial, rows, calibrated=True)
         return seconds <= share * (self._end - time.monotonic())

@@ -24,16 +24,16 @@ FOR_TREES = "trees"  # categories are numbered, and missing values stay missing
 DENSE_SHARE = 0.25
 SMALL_CELLS = 2**24
 SMALL_WIDTH = 1000
-SAMPLE_ROWS = 20_000  # that statistics are taken from
-MAX_DEVIATIONS = 4.0
-MAX_FLOAT32 = 1e30  # with a margin
-SUPERVISED = {
-    "relevance": 1,
-    "ramps": 8,
-}  # the scalings that follow "robust" with `Relevance`, and their ramps
+SAMPLE_ROWS = 20_000  # rows that a scaling's statistics are taken from
+MAX_DEVIATIONS = 4.0  # the limit that `RobustScaler` draws outliers in to
+MAX_FLOAT32 = 1e30  # well below the largest 32-bit float
+# The scalings that follow "robust" with `Relevance`, each with its number of ramps.
+SUPERVISED = {"relevance": 1, "ramps": 8}
 MAX_SUPERVISED_WIDTH = 200  # the trees could not tell more columns apart in the time of a trial
-RELEVANCE_TREES, RELEVANCE_ROWS = 16, 4000
-MIN_VARIANCE = 1 / 16  # that a column is taken to have, or a rare category would be an outlier
+RELEVANCE_TREES = 16
+RELEVANCE_ROWS = 4000  # rows that `Relevance` is fitted to
+# The least variance that a column counts as having, or a rare category would be an outlier.
+MIN_VARIANCE = 1 / 16
 
 
 class RobustScaler(TransformerMixin, BaseEstimator):
@@ -86,7 +86,7 @@ class Relevance(TransformerMixin, BaseEstimator):
         X = self._ramps(X)
         kind = ExtraTreesRegressor if self.is_regression else ExtraTreesClassifier
         trees = kind(RELEVANCE_TREES, min_samples_leaf=3, max_features=0.7, random_state=0)
-        with warnings.catch_warnings(action="ignore"):  # of classes with few rows
+        with warnings.catch_warnings(action="ignore"):  # scikit-learn warns of classes with few rows
             shares = trees.fit(X, y, sample_weight).feature_importances_ + 1e-9
         variances = X.var(axis=0)
         self.factors_ = np.sqrt(shares / shares.sum() * variances.sum() / variances.clip(MIN_VARIANCE))

@@ -29,11 +29,12 @@ from mbmo.tasks.testing import outputs_on_test_rows, tested_in_stages
 from mbmo.workers import LiveTrial
 
 MAX_BYTES = 5e8  # of a trial's forests, after which they grow no further
-MAX_TEST_FACTOR = 2.0  # on a trial's time so far
-FIRST_ROWS, ROW_GROWTH = 1000, 4  # of the validation rows that are predicted at once
-MIN_SAVING = 0.01  # seconds, for a question to the driver to be worth it
-PATIENCE = 1.7  # times the step of the last progress
-MIN_PROGRESS = 0.05  # standard errors
+MAX_TEST_FACTOR = 2.0  # a test may take so many times the trial's time so far, or else it is put off
+FIRST_ROWS = 1000  # validation rows that are predicted before the first report
+ROW_GROWTH = 4  # the factor on these rows from one report to the next
+MIN_SAVING = 0.01  # seconds that stopping must save, for a question to the driver to be worth it
+PATIENCE = 1.7  # a training has stalled at so many times the step of its last progress
+MIN_PROGRESS = 0.05  # the least gain that counts as progress, in standard errors
 SO_FAR = "_so_far"  # ends an objective's name in a report on some validation rows, which is no result
 
 
@@ -45,9 +46,8 @@ class Checkpoint:
     meter: Meter
     scores: dict[int, Score] = field(default_factory=dict)  # by step
     pauses: list[int] = field(default_factory=list)
-    kept: Predictions | None = (
-        None  # of the step with the lowest squared error, which is less luck than a count
-    )
+    # The predictions of the step with the lowest squared error, which is less luck than a count of mistakes.
+    kept: Predictions | None = None
     squared_error: float = math.inf
 
 

@@ -14,7 +14,7 @@ from mbmo.tasks.task import Task
 from mbmo.tasks.training import Trained
 
 MAX_COLUMNS = 2000
-MAX_ROWS = 2500
+MAX_ROWS = 2500  # test rows that are scored
 SHUFFLES = 3
 
 

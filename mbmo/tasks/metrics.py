@@ -14,7 +14,7 @@ from mbmo.arrays import Array, Indices, Mask
 from mbmo.errors import listing, require
 from mbmo.tasks.thresholds import Merit, Roc, balanced_merit, best_threshold, cross_fitted_decisions, f1_merit
 
-MIN_PROBABILITY = 1e-15
+MIN_PROBABILITY = 1e-15  # keeps the log loss finite
 THRESHOLD = "threshold"  # an extra of a trial
 
 
@@ -28,9 +28,8 @@ class Score(NamedTuple):
 class Metric:
     name: str
     label: str
-    judge: Callable[
-        ..., Score
-    ]  # of the outputs, y, positive weights and, if there is one, the positive class
+    # It takes the outputs, y, positive weights and, if there is one, the positive class.
+    judge: Callable[..., Score]
     direction: Literal["min", "max"] = "min"
     needs: Literal["predictions", "ranks", "probabilities"] = "predictions"
     spec: str = ".4f"  # to format a value

@@ -17,8 +17,9 @@ from mbmo.tasks.data import Dataset
 from mbmo.tasks.metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS, Metric, named_metric
 from mbmo.tasks.split import Split, split_rows
 
-STRATUM_ROWS, MAX_STRATA = 20, 50  # of a regression's labels, by rank
-UNSEEN_CLASS = -1e30  # its score, from a model without probabilities
+STRATUM_ROWS = 20  # rows in each stratum of a regression, whose labels are stratified by rank
+MAX_STRATA = 50
+UNSEEN_CLASS = -1e30  # the output for a class that a model without probabilities has not seen
 
 
 class Problem(ABC):

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from mbmo.space import Parameter, Params
 from mbmo_solvers.extras import has_extra
 
-USUAL_ROWS = 10_000
+USUAL_ROWS = 10_000  # the number of rows that the settings' usual values are for
 
 
 @dataclass(frozen=True)
@@ -18,10 +18,10 @@ class Setting:
     parameter: Parameter
     usual: Any  # on `USUAL_ROWS` rows, and for γ in units of one over the features' total variance
     time_power: float = 0.0  # a fit's time grows about with this power of the value
-    fidelity: float = 0.0  # it gains about as much as this power of the rows does
+    fidelity: float = 0.0  # a factor f on the value gains about as much as f to this power on the rows
     importance: float = 1.0  # how often it is changed, relative to others
     drift: float = 0.0  # the best value grows about with this power of the rows
-    needs: Literal["regression", "categories"] | None = None  # in the task, or it is left out
+    needs: Literal["regression", "categories"] | None = None  # a task without this leaves it out
 
 
 @dataclass(frozen=True)
@@ -48,14 +48,14 @@ class Learner:
     probabilities: bool = True  # or else it has `class_margins`, and calibration takes five more fits
     weights: bool = True
     time_power: float = 1.0  # a fit's time grows about with this power of the rows
-    pair_seconds: float = 0.0  # that a fit takes at least for each pair of classes
+    pair_seconds: float = 0.0  # the least time of a fit, for each pair of classes
     steps: Literal["trees", "epochs"] | None = None  # if it grows in stages, each of which is a result
     can_pause: bool = False
     fixed: Params = field(default_factory=dict)  # settings that the search does not vary
     arguments: Callable[[Params], Params] = field(default=dict)  # the estimator's, from the settings
     regressor_arguments: Callable[[Params], Params] | None = None  # if they are not the same
     is_svm: bool = False
-    extra: str | None = None  # that it cannot be trained without
+    extra: str | None = None  # the optional dependency that it needs
 
     @property
     def is_installed(self) -> bool:

@@ -30,7 +30,7 @@ from mbmo.tasks.task import Task
 
 logger = logging.getLogger("mbmo")
 
-SET_ASIDE = "first-split", "second-split"  # 0.2 may have taken the first
+SET_ASIDE = "first-split", "second-split"  # subfolders for old results; 0.2 may have taken the first
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from mbmo.arrays import Indices
 from mbmo.tasks.encodings import RELEVANCE_ROWS, SAMPLE_ROWS, Relevance, encoder
 from mbmo.tasks.split import Part, Split, take
 
-MIN_CELLS = 2**20  # that are encoded at once, since each call has its overhead
+MIN_CELLS = 2**20  # cells that are encoded at once, since each call has its overhead
 
 
 class EncodedRows:

@@ -15,8 +15,8 @@ from mbmo.errors import InputError, listing, require
 from mbmo.tasks.metrics import METRICS, Metric, Score, named_metric
 from mbmo.tasks.thresholds import Roc, rates
 
-PROBED_ROWS = 2000
-PARTS = 5  # whose scores give the standard error
+PROBED_ROWS = 2000  # about so many rows are used to try a scorer out
+PARTS = 5  # parts of the rows, whose scores give the standard error
 GRID = (1 - np.cos(np.linspace(0, np.pi, 13))) / 2  # of true and false positive rates, denser at the ends
 
 

@@ -14,10 +14,11 @@ from mbmo.arrays import Array, Indices
 from mbmo.errors import InputError
 from mbmo.tasks.data import Dataset
 
-TEST_PARTS, FOLDS = 4, 5  # one part in so many is held out
+TEST_PARTS = 4  # one row in so many is held out for the test
+FOLDS = 5  # one of the other rows in so many validates, in each fold
 MAX_HELD_OUT = 50_000  # rows: more would cost time and sharpen no comparison
 ENOUGH_VALIDATION = 12_000  # rows, after which no further fold is used
-MAX_CELLS = 2e6  # that all folds together train on, counted once for every two classes
+MAX_CELLS = 2e6  # cells that all folds together train on, counted once for every two classes
 
 
 class Part(NamedTuple):

@@ -21,7 +21,9 @@ from mbmo.trials import Trial
 
 logger = logging.getLogger("mbmo")
 
-MAX_REFIT_SHARE, MAX_REFIT_SECONDS = 0.25, 5.0  # for all tests after a run: the larger of these, of its time
+# All tests after a run may take the larger of this share of its time and these seconds.
+MAX_REFIT_SHARE = 0.25
+MAX_REFIT_SECONDS = 5.0
 
 
 def outputs_on_test_rows(task: Task, params: Params, model: Any = None) -> Array:

@@ -14,8 +14,9 @@ from sklearn.utils.extmath import randomized_svd
 MAX_LETTERS = 2000  # of a text, after which the rest is ignored
 MAX_SPELT_OUT = 10**6  # letters in all sentences, beyond which reading their runs takes seconds
 MAX_TERMS = 20_000
-NAME_TOPICS, SENTENCE_TOPICS = 15, 30
-SENTENCE_WORDS = 8
+NAME_TOPICS = 15  # singular vectors for a column of short texts
+SENTENCE_TOPICS = 30  # the same for a column of sentences
+SENTENCE_WORDS = 8  # texts with so many words on average are sentences
 
 
 class TextEncoder(TransformerMixin, BaseEstimator):

@@ -7,7 +7,7 @@ import numpy as np
 
 from mbmo.arrays import Array, Mask
 
-PARTS = 5
+PARTS = 5  # parts of the rows, each of which is decided by a threshold from the others
 
 
 class Roc(NamedTuple):

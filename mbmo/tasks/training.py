@@ -22,7 +22,7 @@ from mbmo.tasks.split import Part, weights_of
 from mbmo.tasks.task import Task, fit
 from mbmo.trials import Trial
 
-MAX_GROWTH = 1.5  # of the rounds of boosting, on more rows
+MAX_GROWTH = 1.5  # the largest factor on the rounds of boosting, when it is trained on more rows
 CLEARLY_WORSE = 2.0  # standard errors
 
 

@@ -32,7 +32,7 @@ class SearchSpace:
         branches = [{name: _parameter(name, values, seed) for name, values in d.items()} for d in dicts]
         self.names = list(dict.fromkeys(name for branch in branches for name in branch))
         self.parameters: dict[str, Parameter] = branches[0]
-        self.estimator_names = {name: name for name in self.names}  # by the study's
+        self.estimator_names = {name: name for name in self.names}  # by the study's names
         self._keys = [dict(self.estimator_names)]  # for each dict: the study's names, by the estimator's
         self._which = ""  # the parameter that says which dict
         if len(branches) > 1 or not branches[0]:

@@ -35,7 +35,7 @@ def measured(result: dict[str, Any]) -> dict[str, Any]:
 class FoldResult:
     values: dict[str, float] = field(default_factory=dict)  # without the scores that could not be had
     fit_error: Exception | None = None
-    error: str = ""  # the first one's last line
+    error: str = ""  # the first error's type and message
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class CrossValidation:
     times: Sequence[str]  # "fit_time" and "score_time", as far as they are objectives
     score_training: bool
     error_score: float | str
-    drops_folds: bool  # when the study says so
+    drops_folds: bool  # whether the study may stop a trial between folds
     objectives: Mapping[str, str] = field(default_factory=dict)  # for each, its key among the means
     constrained: Sequence[str] = ()  # keys among the means
     configuration: dict[str, Any] = field(default_factory=sklearn.get_config)

@@ -13,8 +13,8 @@ from sklearn.pipeline import Pipeline
 from mbmo.integrations.search_cv.distributions import SearchSpace
 from mbmo.space import Categorical, Integer, Parameter
 
-MAX_STEPS = 15
-MAX_ROWS_WITHOUT_STOPPING = 10_000  # what early_stopping="auto" means
+MAX_STEPS = 15  # sizes of the ensemble that are scored
+MAX_ROWS_WITHOUT_STOPPING = 10_000  # on more rows, early_stopping="auto" is in effect
 
 # Not their subclasses, which may fit in another way.
 FORESTS = (

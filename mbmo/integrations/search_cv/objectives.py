@@ -28,7 +28,7 @@ def _scores(trial: Trial) -> dict[str, float]:
 @dataclass
 class Scorers:
     names: list[str]  # a function that returns a dict shows its own only with its first result
-    main: str | None  # if the pick is by one
+    main: str | None  # the scorer that the best is picked by, if there is one
     are_all_needed: bool
     constraints: Mapping[str, Bounds]  # by the name of a scorer or a time
     undefined: set[str] = field(default_factory=set)  # those that are no longer objectives

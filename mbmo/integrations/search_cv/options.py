@@ -15,9 +15,9 @@ from mbmo.integrations.search_cv.picking import Refit
 from mbmo.tuning import Plan
 from mbmo.workers import InDriver, Workers, as_workers
 
-SEVERAL = (list, tuple, set, dict)  # kinds of `scoring`
+SEVERAL = (list, tuple, set, dict)  # the types of a `scoring` with several scorers
 TIMES = {"fit": ["fit_time"], "predict": ["score_time"], "both": ["fit_time", "score_time"], None: []}
-SHARED = ("workers", "callbacks", "warm_start")  # among clones
+SHARED = ("workers", "callbacks", "warm_start")  # options that clones share instead of copying
 
 
 class SearchOptions(RandomizedSearchCV):

@@ -23,7 +23,7 @@ from mbmo.tuning import INTERRUPTED, run
 from mbmo.tuning.plan import Callback
 from mbmo.workers import Workers
 
-BLIND_TRIALS = 20  # at a time, while none has had a result
+BLIND_TRIALS = 20  # trials that are started in one go while none has had a result
 
 
 def has_raised(trial: Trial) -> bool:

@@ -9,7 +9,7 @@ from mbmo.report.table import Row, Table
 
 Spec = dict[str, Any]
 
-ROWS = {"name": "rows"}  # the table's
+ROWS = {"name": "rows"}  # the data set of the table's rows
 OWN = {"name": "own"}  # a chart's further data
 
 CROSS = "M-1,-1L1,1M-1,1L1,-1"

@@ -20,7 +20,7 @@ from mbmo.tasks.data.cells import Cells
 from mbmo.tasks.data.dataset import MAX_NUMBER
 from mbmo.tasks.data.spelling import MISSING, fitting_marks, quantity, shown_mark
 
-SAMPLE = 200  # values that a column is judged by
+SAMPLE = 200  # values that a column's kind is judged by
 
 Kind = Enum("Kind", "NUMBERS DATES CATEGORIES MIXED")  # models from releases up to 0.2 look for it here
 

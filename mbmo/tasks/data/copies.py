@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 
 from mbmo.arrays import Indices
 
-MAX_EXPECTED_REPEATS = 0.05
+MAX_EXPECTED_REPEATS = 0.05  # a row is rare if chance would repeat it less often than this
 MIN_ODDS_RATIO = 1.5  # of the repeats in a file to those that chance predicts
 
 

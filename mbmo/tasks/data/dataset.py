@@ -16,7 +16,7 @@ from mbmo.arrays import Array, Indices
 from mbmo.tasks.data.copies import copies, merged
 
 MAX_NUMBER = np.float64(1e300)  # beyond it, sums and ranges overflow
-SAMPLE_ROWS = 1000
+SAMPLE_ROWS = 1000  # rows of `Dataset.sample`
 
 
 class Layout(Protocol):
@@ -44,9 +44,8 @@ class Dataset:
     is_regression: bool = False  # the labels are then floats
     times: Array | None = None  # later rows validate and test
     queries: Indices | None = None  # a LIBSVM file's qid
-    sources: dict[str, str] = field(
-        default_factory=dict
-    )  # the file's column of each feature that has another name
+    # The file's column for each feature that has another name.
+    sources: dict[str, str] = field(default_factory=dict)
     columns: tuple[str, ...] = ()  # the lines of the schema's table
     release: int | None = None  # 1 or 2 if it was read as 0.1 or 0.2 did, and is to be split as they did
     why_split: str = ""  # which split suits the rows, and why

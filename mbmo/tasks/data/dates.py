@@ -55,13 +55,8 @@ def parsed(texts: Any, day_first: bool) -> Array:
         return f"{year}-{match[1 + day_first]}-{match[2 - day_first]}{text[match.end() :]}"
 
     days = in_days(pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce"))
-    for form in (
-        "ISO8601",
-        "%Y-%m-%d %I:%M:%S %p",
-        "%Y-%m-%d %I:%M %p",
-        "%b-%y",
-        "mixed",
-    ):  # the last is slow
+    # The last format is slow.
+    for form in ("ISO8601", "%Y-%m-%d %I:%M:%S %p", "%Y-%m-%d %I:%M %p", "%b-%y", "mixed"):
         left = [place for place in np.flatnonzero(np.isnan(days)) if DATE.match(texts[place])]
         rewritten = [year_first(text) for text in texts[left]]
         days[left] = in_days(pd.to_datetime(rewritten, format=form, utc=True, errors="coerce"))

@@ -51,9 +51,8 @@ def earlier_dataset(cells: Cells, declared: Declarations, release: int) -> Datas
         field = replace(fields[name], kind=kinds[name], day_first=order)
         field = field.fitted(column) if field.kind == "category" else field
         is_index = release > 1 and (name in cells.index or INDEX_NAME.fullmatch(name))
-        is_entry = (
-            release == 1 and name.endswith("]") and not column.is_text
-        )  # of a vector, which 0.1 left out
+        # 0.1 left the entries of a vector out.
+        is_entry = release == 1 and name.endswith("]") and not column.is_text
         fields[name] = Field("ignored", remark=INDEX if is_index else "")
         if is_index or is_entry or field.kind == "text":
             continue

@@ -22,8 +22,8 @@ logger = logging.getLogger("mbmo")
 FEATURE_KINDS = ("number", "date", "time", "duration", "category", "text")
 KINDS = (*FEATURE_KINDS, "identifier", "group", "weight", "target", "ignored")
 INDEX = "the index"  # the remark on a column that names the rows, which other files may lack
-MAX_CATEGORIES = 10_000
-MAX_WORDS = 100  # that are told apart in a column of numbers
+MAX_CATEGORIES = 10_000  # a column with more values is read as text
+MAX_WORDS = 100  # words that get a category of their own in a column of numbers
 MAX_MISFITS = 0.05  # the share of another file's cells that count as missing if they do not fit the field
 _PREFIXES = {"": 1, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "B": 1e9, "T": 1e12, "c": 1e-2, "m": 1e-3}
 
@@ -33,7 +33,7 @@ class Field:
     """How one column is read. Saved models hold fields, so a new attribute needs a default."""
 
     kind: str = ""  # empty until it is inferred
-    units: dict[str, float] | None = None  # with the factor of each. None takes any unit
+    units: dict[str, float] | None = None  # each unit's factor. None accepts any unit
     missing: tuple[str, ...] | None = None  # markers besides the usual ones, such as NA
     keep: tuple[str, ...] = ()  # usual markers that are values here
     decimal: str | None = None

@@ -8,8 +8,8 @@ from itertools import zip_longest
 
 from mbmo.tasks.data.spelling import MISSING, category_key, fitting_marks, name_key
 
-MAX_TITLE_ROWS = 50
-JUDGED_COLUMNS = 100
+MAX_TITLE_ROWS = 50  # a table must start within so many rows
+JUDGED_COLUMNS = 100  # so many of the last columns decide whether a row is a header
 
 
 @dataclass(frozen=True)
@@ -20,9 +20,8 @@ class Hints:
     values: frozenset[str] = frozenset()  # the training file's categories and classes
     min_columns: int = 2
     encoding: str | None = None
-    is_earlier: bool = (
-        False  # releases up to 0.2 took hidden sheets, merged cells and damaged bytes as they came
-    )
+    # Read as releases up to 0.2 did: they took hidden sheets, merged cells and damaged bytes as they came.
+    is_earlier: bool = False
 
 
 def separator_of(text: str) -> str:

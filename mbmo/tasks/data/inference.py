@@ -18,7 +18,7 @@ from mbmo.tasks.data.fields import INDEX, MAX_CATEGORIES, Field
 from mbmo.tasks.data.spelling import MISSING, spelt, unit_of, words
 
 FEW_VALUES = 10
-MANY_VALUES = 100
+MANY_VALUES = 100  # a column with more different values is text, unless they are codes
 INDEX_NAME = re.compile(r"Unnamed: 0(\.\d)?|__index_level_\d+__|__null_dask_index__|\.\.\.1|row[._]?names")
 ID_NAME = re.compile(
     r"\b(id|uuid|guid)\b|^(index|idx|level 0|row|obs|no|nr|number|)$"
@@ -132,8 +132,8 @@ def _written_kind(column: Column) -> str:
     fitting = {
         "date": sum(bool(dates.DATE.match(text)) for text in texts),
         "time": 0 if (hours > 24).any() else np.isfinite(hours).sum(),
-        "duration": np.isfinite(seconds).sum()
-        - 0.5 * (len(units) == 1),  # 90 min alone is a number with a unit
+        # "90 min" alone is a number with a unit.
+        "duration": np.isfinite(seconds).sum() - 0.5 * (len(units) == 1),
         "number": units.total() if is_tidy else 0,
     }
     best = max(fitting, key=fitting.__getitem__)

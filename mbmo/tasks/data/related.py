@@ -16,12 +16,11 @@ from mbmo.tasks.data.inference import FEW_VALUES, ID_NAME, SUBJECT_NAME, TIME_NA
 from mbmo.tasks.data.schema import Schema
 from mbmo.tasks.data.spelling import words
 
-MAX_PAIRS = 4000
+MAX_PAIRS = 4000  # pairs of rows that a check for subjects or times looks at
 MAX_TIMES = 3  # columns that are tried as the time
 MIN_CORRELATION = 0.15  # of neighbours' errors. Below it, a random split hides at most about 8% of the RMSE
-_BIRTH = re.compile(
-    r"birth|\bborn\b|\bdob\b"
-)  # such a date is an age, and says nothing about when a row arose
+# A date of birth is an age, and says nothing about when a row arose.
+_BIRTH = re.compile(r"birth|\bborn\b|\bdob\b")
 
 
 def group_numbers(column: Column) -> Indices:

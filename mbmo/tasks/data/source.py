@@ -9,7 +9,7 @@ from xopen import xopen
 from mbmo.errors import InputError
 
 MAX_BYTES = 2 * 10**9
-MAX_LINE = 10**8
+MAX_LINE = 10**8  # bytes
 FORMATS = "mbmo reads LIBSVM, CSV, TSV, ARFF, Parquet and Excel files, also in gzip, bzip2, xz or zstd"
 # Given more code pages to choose from, detectors misread a quarter of the Western files with few accents.
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]

@@ -19,7 +19,7 @@ from mbmo.tasks.data.spelling import category_key, unit_of, words
 TASKS = ("classification", "regression")
 MIN_ROWS = 12
 MAX_CLASSES = 200  # the SVMs train one model for each pair
-MAX_GRADES = 10  # so few whole numbers are classes, however they are distributed
+MAX_GRADES = 10  # up to so many different whole numbers are classes, however they are distributed
 MAX_UNKNOWN_LABELS = 0.05  # of a test file's rows: more than rare classes explain
 _ADVICE = ", or give --task classification if that is a class"
 _CLASS_NAME = re.compile(r"\b(class|category|code|id|type|group|cluster|range|band)$")

@@ -16,9 +16,11 @@ from mbmo.tasks.metrics import Score
 from mbmo.tasks.task import Task
 from mbmo.trials import Trial
 
-# The shares of the squared error that are charged for the cost of the blend which is charged nothing.
+# The prices of cost, each of which gives a blend. At a price p, the cost of the blend that is selected without
+# charges counts as the share p of the best candidate's squared error.
 PRICES = 0.004 * 4.0 ** np.arange(7)
-REFINING_SHARE, MIN_REFINING_SECONDS = 0.02, 0.5  # of the study's time
+REFINING_SHARE = 0.02  # the share of the study's time for refining a blend by the metric
+MIN_REFINING_SECONDS = 0.5
 
 
 def add_ensembles(study: Study, task: Task, library: Library) -> None:

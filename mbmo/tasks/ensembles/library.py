@@ -22,8 +22,9 @@ from mbmo.tasks.learners import LEARNERS
 from mbmo.tasks.task import Task
 from mbmo.trials import Trial, Trials
 
-MAX_CANDIDATES, MAX_BYTES = 60, 2.5e8
-CALIBRATED_ROWS = 4000  # that an SVM's sharpness is fitted to
+MAX_CANDIDATES = 60
+MAX_BYTES = 2.5e8  # of all candidates' predictions
+CALIBRATED_ROWS = 4000  # validation rows that an SVM's sharpness is fitted to
 
 
 @dataclass

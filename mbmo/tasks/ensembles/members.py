@@ -8,14 +8,14 @@ from mbmo.space import Params
 from mbmo.study.picking import front_of
 from mbmo.trials import Goals, Trial
 
-ENSEMBLE = "ensemble"  # its solver
-MEMBERS = "members"  # its extra, with the fields of each `Member`
+ENSEMBLE = "ensemble"  # the solver in an ensemble's parameters
+MEMBERS = "members"  # the extra of an ensemble that has the fields of each `Member`
 
 
 class Member(NamedTuple):
     weight: float
     sharpness: float | None  # the factor that makes logits of an SVM's margins
-    # The rest is that of its trial.
+    # The other fields are those of the member's trial.
     number: int
     step: int | None
     params: Params

@@ -11,7 +11,7 @@ import numpy as np
 
 from mbmo.arrays import Array
 
-ROUNDS = 24
+ROUNDS = 24  # each adds one member, or adds to a member's weight
 PARTS = 5  # of the validation rows, each of which checks what was selected on the others
 SHORTLIST = 24  # candidates that the metric judges in a round
 

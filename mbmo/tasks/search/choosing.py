@@ -46,12 +46,11 @@ class Choice:
     """What a method is asked to choose by. Values are losses and the logarithms of costs."""
 
     candidates: Candidates
-    points: Array  # (n, d): those that have ended
+    points: Array  # (n, d): the points of the trials that have ended
     values: Array  # (n, 2)
     enough: float  # a lower cost gains nothing more
-    rivals: Array = field(
-        default_factory=lambda: np.empty((0, 2))
-    )  # other families' values, to be beaten too
+    # Other families' values, which are to be beaten too.
+    rivals: Array = field(default_factory=lambda: np.empty((0, 2)))
 
     def made_by(
         self, method: Method, space: Space, running: Array, memory: dict[Any, Any], now: Outlook

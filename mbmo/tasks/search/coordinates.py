@@ -16,8 +16,8 @@ from mbmo.tasks.records import USUAL_ROWS, Learner
 from mbmo.tasks.task import Task
 
 MAX_STEP = 0.2  # the standard deviation of a usual mutation, as a share of a range; or else a factor of e
-MUTATED = 2.0  # parameters at once, on average
-PREFERRED_SCALINGS = ("tfidf", "relevance", "robust")  # the first that the rows have
+MUTATED = 2.0  # parameters that a mutation changes, on average
+PREFERRED_SCALINGS = ("tfidf", "relevance", "robust")  # the usual one is the first that suits the rows
 
 
 class Coordinates:
@@ -106,11 +106,11 @@ class Coordinates:
             moved[:, j] = self._usual[j] + log_factor / self._time_powers[j]
         return self.legal(moved)
 
-    def at_fidelity_of(self, points: Array, model: Array) -> Array:
+    def at_fidelity_of(self, points: Array, reference: Array) -> Array:
         is_fidelity = (self._fidelity_powers != 0) | (
             np.arange(self.space.dimension) == self.column.get("share")
         )
-        return self.legal(np.where(is_fidelity, model, points))
+        return self.legal(np.where(is_fidelity, reference, points))
 
     def with_log_rows(self, points: Array, log_rows: Array | float) -> Array:
         moved = points.copy()

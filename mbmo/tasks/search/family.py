@@ -20,15 +20,18 @@ from mbmo.tasks.task import Task
 from mbmo.trials import State
 
 PREPARATIONS = ("scaling", "category_splits", "log_target", "balanced")  # each choice of these is tried once
-KNOWN_STARTS = 3  # from an earlier study
-CANDIDATES = 200
-PARENTS = 3
-FIRST_CELLS, MAX_FIRST_ROWS = 200_000, 1000  # of the first trial, before anything is known of the time
-TRUST, MAX_EXTRAPOLATION = 0.7, 2.5  # in the power law, and the factors of e in rows that it is followed for
-EXPLORING_LONGER, MAX_LONGER = 2, 5  # times the time of the usual rounds or epochs
+KNOWN_STARTS = 3  # first trials that are taken from earlier studies
+CANDIDATES = 200  # points that the method chooses among
+PARENTS = 3  # the most promising trials, which exploring mutates
+FIRST_CELLS = 200_000  # cells that the first trial trains on, before anything is known of the time
+MAX_FIRST_ROWS = 1000
+TRUST = 0.7  # the share of the gain that the power law predicts which is counted on
+MAX_EXTRAPOLATION = 2.5  # the factors of e in rows that the power law is followed for
+EXPLORING_LONGER = 2  # an exploring trial may take so many times the time of the usual rounds or epochs
+MAX_LONGER = 5  # the same for a promotion
 LENGTHENING = 100  # trials of a family, after which both of these have doubled
-MIN_PROMOTION = 0.08  # of the fidelity, for the same configuration to be worth another trial
-MIN_PROGRESS = 0.3  # standard errors
+MIN_PROMOTION = 0.08  # the least rise in fidelity for which a configuration is worth another trial
+MIN_PROGRESS = 0.3  # the least gain that counts as progress, in standard errors
 
 
 class FamilySearch:
@@ -43,9 +46,9 @@ class FamilySearch:
         self._coordinates = coordinates = Coordinates(task, learners)
         self.starts = [*coordinates.adopted(known, KNOWN_STARTS), *map(coordinates.start, family.starts)]
         self.observations: dict[int, Observation] = {}  # by trial, in the order of their ends
-        self.proposed: dict[int, Params] = {}  # also those that are running
+        self.proposed: dict[int, Params] = {}  # by trial, including the running ones
         self._first, self._fitted, self._is_stale = self.starts[0], Models(coordinates), True
-        self._memories: dict[str, dict[Any, Any]] = {"exploring": {}, "filling": {}}  # the method's
+        self._memories: dict[str, dict[Any, Any]] = {"exploring": {}, "filling": {}}  # for the method
 
     def observe(self, observation: Observation) -> None:
         self.observations.pop(observation.trial.number, None)
@@ -160,9 +163,8 @@ class FamilySearch:
         models = self._models
         more = np.minimum(models.rows_to_come(models.points, now.longest), MAX_EXTRAPOLATION)
         losses = models.losses + TRUST * models.loss_slope * more
-        longer *= (
-            1 + len(self.observations) / LENGTHENING
-        )  # a long search gains more from lower learning rates
+        # A long search gains more from lower learning rates.
+        longer *= 1 + len(self.observations) / LENGTHENING
         return models.within(models.points[losses.argsort()[:PARENTS]], now.seconds, longer)
 
     def _feasible(self, points: Array, max_seconds: float) -> tuple[Array, Array]:

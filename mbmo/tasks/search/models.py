@@ -10,11 +10,11 @@ from mbmo.search.seconds import SecondsModel, ridge_slope
 from mbmo.tasks.search.coordinates import Coordinates
 from mbmo.tasks.search.observations import Observation
 
-MAX_OBSERVATIONS = 250
+MAX_OBSERVATIONS = 250  # beyond so many, the models keep the latest and the best of the rest, half each
 LOSS_SLOPE = -0.12  # per factor of e in rows, as a share of what has been gained on the baseline
-MAX_LEAP = 10  # times the most rows so far
-UNSTALLED = 4  # times its steps, that a training which was still improving is taken to need
-NEARLY_ALL = 0.7  # of the rows: all of them then take little longer
+MAX_LEAP = 10  # a trial gets at most so many times the most rows so far
+UNSTALLED = 4  # a training that was still improving is taken to need so many times its steps
+NEARLY_ALL = 0.7  # a trial with this share of the rows gets all, which take little longer
 
 
 class Models:
@@ -42,9 +42,9 @@ class Models:
         self._time.fit(features, np.array([each.usual_seconds for each in observations]), expected)
         self._cost_slope = ridge_slope(expected, self.costs, 0.8, weight=3)
 
-    def costs_at(self, model: Array) -> Array:
+    def costs_at(self, point: Array) -> Array:
         """The logarithms (n,) of the trials' costs if they had had the fidelity of this point."""
-        log_time, alike = self._coordinates.log_time, self._coordinates.at_fidelity_of(self.points, model)
+        log_time, alike = self._coordinates.log_time, self._coordinates.at_fidelity_of(self.points, point)
         return np.asarray(self.costs + self._cost_slope * (log_time(alike) - log_time(self.points)))
 
     def seconds(self, points: Array) -> Array:

@@ -13,9 +13,9 @@ from mbmo.tasks.task import Task
 from mbmo.trials import Trial
 
 MIN_LOSS = 0.002  # of the baseline's, added to every loss, so that none has an infinite logarithm
-MIN_SECONDS = 0.002
+MIN_SECONDS = 0.002  # added to every trial's time
 STILL_TO_COME = 0.5  # of what the second half of its steps has gained, for a training that was cut short
-TIMEOUT_FACTOR = 1.5  # on its limit: a guess at how long a trial would have taken
+TIMEOUT_FACTOR = 1.5  # a trial that timed out is taken to need so many times its limit
 
 
 class Observation(NamedTuple):

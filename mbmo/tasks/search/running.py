@@ -89,7 +89,7 @@ def _tidy(folder: Path, study: Study, library: Library) -> None:
         for file in (folder / name).glob(pattern):
             if file.stem.isdecimal() and int(file.stem) not in kept:
                 file.unlink()
-        with suppress(OSError):  # unless it is empty
+        with suppress(OSError):  # which is raised if files are left in it, or it does not exist
             (folder / name).rmdir()
 
 

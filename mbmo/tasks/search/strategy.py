@@ -22,18 +22,19 @@ from mbmo.trials import State, Trial, Trials
 
 FRONT_SHARE = 0.25  # of the budget, for the front's cheaper part
 LAST_PART = 0.5  # of the time budget, in which the leading family waits no longer for its longest trial
-RUNNERS_UP, RUNNER_UP_SHARE = (
-    2,
-    0.1,
-)  # the families that get one long trial before that, and its share of the time
-# What a trial may take: of the time budget, of what is left of it, and of the time that its account has had.
-MIN_FILLING_SHARE, MAX_SHARE = 0.004, 0.35
-MAX_SHARE_OF_THE_REST = 0.55
-SEARCHING, PROMOTING = 0.1, 0.6
-MAX_SHARE_OF_A_TIMEOUT = 0.4
-TIMEOUT_FACTOR, TIMEOUT_SECONDS = 4.0, 2.0  # on the time that a trial may take, after which it is killed
+RUNNERS_UP = 2  # families behind the leader that get one long trial before the last part
+RUNNER_UP_SHARE = 0.1  # of the time budget, for each of these trials
+# How long a trial may take.
+MIN_FILLING_SHARE = 0.004  # of the time budget: the least for a trial of the front's cheaper part
+MAX_SHARE = 0.35  # of the time budget
+MAX_SHARE_OF_THE_REST = 0.55  # of what is left of the time budget
+SEARCHING_SHARE = 0.1  # of the time that its account has had, for a new configuration
+PROMOTING_SHARE = 0.6  # of the time that its account has had, for a promotion
+MAX_SHARE_OF_A_TIMEOUT = 0.4  # of the user's time limit for a trial
+TIMEOUT_FACTOR = 4.0  # a trial is killed after so many times the time that it may take,
+TIMEOUT_SECONDS = 2.0  # plus these seconds
 NOTIONAL_SECONDS = 200.0  # the budget that trials are sized for, if only evaluations are counted
-MAX_TRIALS = 1500  # a trial is charged at least what would add up to the time budget in so many
+MAX_TRIALS = 1500  # each trial is charged at least the time budget divided by this
 OVERHEAD = 0.02  # seconds that the driver spends on a trial
 REACH = 0.12  # the share of the leader's gain on the baseline that tuning may well make up
 PATIENCE = 10  # trials without progress that halve a family's weight in the budget
@@ -56,7 +57,7 @@ class Now:
     """The state of a run when a trial is proposed."""
 
     view: Trials
-    number: int  # that a new trial will get
+    number: int  # the number that a new trial will get
     budgets: Budgets
     rng: np.random.Generator
 
@@ -103,8 +104,8 @@ class TableSearch:
         self._accounts = {search: Account() for search in self._searches.values()}
         self._front_account = Account()
         self._open: dict[int, tuple[Account, float]] = {}  # by unfinished trial: who has paid how much
-        self._seen = 0  # of the study's trials
-        self.library: Library | None = None  # of the run
+        self._seen = 0  # how many of the study's trials are known here
+        self.library: Library | None = None  # set for each run
 
     def propose(self, view: Trials, n: int, budgets: Budgets, rng: np.random.Generator) -> list[Proposal]:
         self._catch_up(Now(view, len(view.trials), budgets, rng))
@@ -122,7 +123,7 @@ class TableSearch:
         view = now.view
         if self.library:
             self.library.update(view)
-        for trial in view.trials[self._seen :]:  # which others have started
+        for trial in view.trials[self._seen :]:  # trials that this strategy has not proposed
             if (search := self._search_of(trial)) and trial.number not in view.voided:
                 search.proposed[trial.number] = trial.params
                 self._open[trial.number] = self._accounts[search], 0
@@ -190,10 +191,10 @@ class TableSearch:
         account = self._accounts[search]
         # The starts are compared with each other, so they get the same time.
         seconds = max(
-            search.family.first_share * now.total, 0 if search.starts else SEARCHING * account.seconds
+            search.family.first_share * now.total, 0 if search.starts else SEARCHING_SHARE * account.seconds
         )
         may_promote = search.observations and account.promotion is None and account.exploring_owed <= 0
-        higher = now.outlook(max(PROMOTING * account.seconds, seconds))
+        higher = now.outlook(max(PROMOTING_SHARE * account.seconds, seconds))
         if may_promote and not search.starts and (proposal := search.promotion(higher)):
             return self._promoted(now, search, proposal, higher.seconds)
         outlook = now.outlook(seconds)
@@ -217,7 +218,7 @@ class TableSearch:
             key=lambda s: (s.has_untried_learners, (held[s] + s.family.promise) / (len(s.proposed) + 5)),
         )
         minimum = MIN_FILLING_SHARE * now.total
-        outlook = now.outlook(max(minimum, SEARCHING * self._front_account.seconds))
+        outlook = now.outlook(max(minimum, SEARCHING_SHARE * self._front_account.seconds))
         rivals = np.array([self._observer.relative(entry.values) for entry in front])
         proposal = search.filling(outlook, rivals, now.min_charge + OVERHEAD)
         seconds = min(outlook.seconds, max(minimum, 2 * (proposal.seconds or 0)))

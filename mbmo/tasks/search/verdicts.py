@@ -12,8 +12,8 @@ from mbmo.tasks.task import Task
 from mbmo.trials import Trial, Trials
 from mbmo.trials.curve import Curve
 
-SPARE = 0.9  # of the time until a trial would be killed, that it plans to use
-OVERRUN = 1.6  # of the time that a trial is meant to take, after which its training is ended
+USABLE_SHARE = 0.9  # a trial plans to use this share of the time until it would be killed
+OVERRUN = 1.6  # a training is ended before it takes so many times the time that it was meant to
 CLEARLY_WORSE = 2.5  # standard errors
 CLEARLY_SLOWER = 1.5  # times as slow: more than the noise of a time
 
@@ -67,4 +67,4 @@ def _is_out_of_time(task: Task, clock: float, trial: Trial, curve: Curve, budget
     left = math.inf if budgets.seconds_left is None else budgets.seconds_left
     limit = min(budgets.time_limit or math.inf, trial.plan.get("time_limit", math.inf), elapsed + left)
     overruns = len(curve) > 2 and by_next_stage > OVERRUN * trial.plan.get("seconds", math.inf)
-    return overruns or by_next_stage + growth * testing > SPARE * limit
+    return overruns or by_next_stage + growth * testing > USABLE_SHARE * limit

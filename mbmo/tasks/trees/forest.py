@@ -12,7 +12,7 @@ from mbmo.arrays import Array
 from mbmo.tasks.trees.staged import Staged, StagedClassifier, StagedRegressor
 
 MAX_TREE_BYTES = 16e6  # a forest's leaves get more rows where its trees would be larger
-NODE_BYTES = 64  # and eight for each class
+NODE_BYTES = 64  # the size of a tree's node, without its eight bytes for each class
 
 
 class Forest(Staged):

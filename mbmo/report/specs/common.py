@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mbmo.report.labels import label
-from mbmo.report.table import Row, Table
+from mbmo.report.table import Row, TrialTable
 
 Spec = dict[str, Any]
 
@@ -91,7 +91,7 @@ def axis(field: str, title: str | None, log: bool = False, ticks: int = 6, **sca
     }
 
 
-def objective_title(table: Table, j: int) -> str:
+def objective_title(table: TrialTable, j: int) -> str:
     name = table.objectives[j]
     return f"{name} ({'lower' if table.goals.objectives[name].sign > 0 else 'higher'} is better)"
 
@@ -101,7 +101,7 @@ def caption_of(notes: dict[str, bool]) -> str:
     return " ".join(note for note, applies in notes.items() if applies)
 
 
-def colour(table: Table) -> Spec:
+def colour(table: TrialTable) -> Spec:
     if not table.groups:
         return {"value": ACCENT}
     scale = {"domain": list(table.groups), "range": [PALETTE[i] for i in table.groups.values()]}

@@ -23,7 +23,7 @@ from mbmo.report.specs.common import (
     ring,
 )
 from mbmo.report.strengths import condition_of, is_alike
-from mbmo.report.table import Row, Table
+from mbmo.report.table import Row, TrialTable
 from mbmo.space import Categorical
 from mbmo.study.effects import Effect
 
@@ -37,7 +37,7 @@ NARROW = 10  # letters: a panel whose choices are longer takes a whole row
 FAILED = ["failed", "timeout"]
 
 
-def effect_panels(table: Table, study: int, objective: str, found: dict[str, Effect]) -> list[Chart]:
+def effect_panels(table: TrialTable, study: int, objective: str, found: dict[str, Effect]) -> list[Chart]:
     """An objective's panels, the most important first. All have one scale, so that a weak effect looks weak."""
     subject, j = table.subjects[study], table.objectives.index(objective)
     strong = {name: e for name, e in list(found.items())[:MAX_PANELS] if e.importance >= MIN_IMPORTANCE}
@@ -80,7 +80,7 @@ def effect_panels(table: Table, study: int, objective: str, found: dict[str, Eff
 
 
 def _panel(
-    table: Table, study: int, name: str, effect: Effect, level: Spec, dots: list[Row], caption: str
+    table: TrialTable, study: int, name: str, effect: Effect, level: Spec, dots: list[Row], caption: str
 ) -> Chart:
     """One parameter's panel. Numbers run across, and choices down, where there is room for their names."""
     parameter, field = table.subjects[study].space.parameters[name], table.fields[name]

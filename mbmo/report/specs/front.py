@@ -21,7 +21,7 @@ from mbmo.report.specs.common import (
     opacity,
     ring,
 )
-from mbmo.report.table import Row, Table
+from mbmo.report.table import Row, TrialTable
 
 MAX_POINTS = 5000  # in all studies; the front's are drawn beyond it
 MAX_FRONT_POINTS = 4000
@@ -29,7 +29,7 @@ MIN_IN_VIEW = 10  # of the best entries, if the front is smaller
 MIN_SPAN = 0.1  # of an axis, as a share of the range of the good results
 
 
-def front_chart(table: Table, up: int = 0, across: int = 1) -> Chart | None:
+def front_chart(table: TrialTable, up: int = 0, across: int = 1) -> Chart | None:
     """One objective against another, or against the trial's number if there is only one."""
     if not (rows := [row for row in table.rows if "v0" in row]):
         return None
@@ -86,7 +86,7 @@ def front_chart(table: Table, up: int = 0, across: int = 1) -> Chart | None:
     return Chart(spec, _caption(table, rows))
 
 
-def _range_of_the_best(table: Table, j: int) -> list[float]:
+def _range_of_the_best(table: TrialTable, j: int) -> list[float]:
     """The range of the front, or of the better half with one objective, and of limits and baselines near it."""
     accepted = sum(entry.accepted for _, entry in table.kept) / len(table.subjects)
     count = max(MIN_IN_VIEW, accepted / 2 if len(table.objectives) == 1 else 0)
@@ -106,14 +106,14 @@ def _range_of_the_best(table: Table, j: int) -> list[float]:
     return extent([low, high, *near])
 
 
-def _marks(table: Table, j: int) -> dict[float, str]:
+def _marks(table: TrialTable, j: int) -> dict[float, str]:
     name = table.objectives[j]
     marks = {s.trivial[name]: "trivial model" for s in table.subjects if name in s.trivial}
     marks |= {s.goals.limits[name]: "limit" for s in table.subjects if name in s.goals.limits}
     return {float(value): text for value, text in marks.items() if value > 0 or not table.logs[j]}
 
 
-def _marked_values(table: Table, channel: str, j: int, position: Spec) -> list[Spec]:
+def _marked_values(table: TrialTable, channel: str, j: int, position: Spec) -> list[Spec]:
     layers = []
     for value, text in _marks(table, j).items():
         line = {"data": {"values": [{position["field"]: value}]}, "encoding": {channel: position}}
@@ -124,7 +124,7 @@ def _marked_values(table: Table, channel: str, j: int, position: Spec) -> list[S
     return layers
 
 
-def _staircases(table: Table, across: int, position: dict[str, Spec]) -> list[Spec]:
+def _staircases(table: TrialTable, across: int, position: dict[str, Spec]) -> list[Spec]:
     """The edge of what the front attains, and that of each group which is compared."""
     single = len(table.objectives) == 1
     rises = not single and table.goals.objectives[table.objectives[across]].sign < 0
@@ -143,7 +143,7 @@ def _staircases(table: Table, across: int, position: dict[str, Spec]) -> list[Sp
     return [layer(line, "datum.status == 'front'", **position), groups]
 
 
-def _error_bars(table: Table, channel: str, j: int, position: dict[str, Spec], on_front: str) -> Spec:
+def _error_bars(table: TrialTable, channel: str, j: int, position: dict[str, Spec], on_front: str) -> Spec:
     value, error = f"datum.v{j}", f"datum.e{j}"
     low = f"max({value} - {error}, {value} / 10)" if table.logs[j] else f"{value} - {error}"
     ends = {"calculate": low, "as": "low"}, {"calculate": f"{value} + {error}", "as": "high"}
@@ -153,7 +153,7 @@ def _error_bars(table: Table, channel: str, j: int, position: dict[str, Spec], o
     return layer(mark, where, *ends, **position | bar, color=colour(table), opacity=opacity(0.5))
 
 
-def _caption(table: Table, rows: list[Row]) -> str:
+def _caption(table: TrialTable, rows: list[Row]) -> str:
     def has(key: str) -> bool:
         return any(key in row for row in rows)
 

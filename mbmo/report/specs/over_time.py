@@ -31,7 +31,7 @@ from mbmo.report.specs.common import (
     opacity,
     ring,
 )
-from mbmo.report.table import Row, Table
+from mbmo.report.table import Row, TrialTable
 from mbmo.trials import State, Trial
 
 ALWAYS_IN_VIEW = 0.9  # a share of the hypervolume, so that a tiny gain looks tiny
@@ -46,7 +46,7 @@ STATE_COLOURS = {
 }
 
 
-def progress_chart(table: Table, progress: Progress) -> Chart | None:
+def progress_chart(table: TrialTable, progress: Progress) -> Chart | None:
     if not progress.growths:
         return None
     own: list[Row] = []
@@ -91,7 +91,7 @@ def progress_chart(table: Table, progress: Progress) -> Chart | None:
     return Chart({"layer": layers, "height": 190}, "The dotted line is where the chosen trial ended.", own)
 
 
-def curves_chart(table: Table, study: int) -> Chart | None:
+def curves_chart(table: TrialTable, study: int) -> Chart | None:
     """The reports of the main objective, which is the first that is no cost."""
     name, j = table.goals.main, table.objectives.index(table.goals.main)
     reporting = [
@@ -144,7 +144,7 @@ def curves_chart(table: Table, study: int) -> Chart | None:
     return Chart({"layer": layers, "height": 280}, caption_of(notes), own)
 
 
-def _curve(table: Table, trial: Trial, row: Row, max_points: int) -> Row | None:
+def _curve(table: TrialTable, trial: Trial, row: Row, max_points: int) -> Row | None:
     """Evenly spaced reports of a trial, with a list of values for each objective."""
     assert trial.curve
     main, columns = table.objectives.index(table.goals.main), trial.curve.table(table.objectives).T
@@ -183,7 +183,7 @@ def _spans(trial: Trial, now: float) -> Iterator[_Span]:
         yield _Span(max(start, end - took) if took > 0 else start, end, host, state, trial)
 
 
-def timeline_chart(table: Table, study: int) -> Chart | None:
+def timeline_chart(table: TrialTable, study: int) -> Chart | None:
     """A lane for each slot: a trial takes the one of its host that has been free for longest."""
     now = table.subjects[study].clock
     size, unit = time_unit(now)

@@ -2,13 +2,13 @@
 
 from mbmo.report.labels import label
 from mbmo.report.specs.common import INK, IS_CHOSEN, OWN, Chart, Spec, axis, colour, extent, layer, opacity
-from mbmo.report.table import Row, Table
+from mbmo.report.table import Row, TrialTable
 
 MAX_LINES = 600
 MAX_NAME_LENGTH, LETTER_WIDTH = 30, 7  # in letters and in pixels
 
 
-def parallel_chart(table: Table) -> Chart | None:
+def parallel_chart(table: TrialTable) -> Chart | None:
     """A line for each entry of the front through all objectives, with each one's best value at the top."""
     front = [row for row in table.rows if row["status"] == "front"]
     if len(table.objectives) <= 2 or not front:

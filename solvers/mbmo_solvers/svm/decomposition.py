@@ -14,16 +14,16 @@ from mbmo_solvers.threads import Threads
 from mbmo_solvers.tiles import suits_tiles
 
 _GAP_SHARE = 0.3  # A block is solved until this share of the gap is left.
-_WHOLE_SHARE = 1e-3  # The same for a block that has all violators.
+_WHOLE_SHARE = 1e-3  # The same share, for a block that has all violators.
 _SHRUNK_SHARE = 0.5  # of the variables: the likely support is solved first only if it has fewer
-_SHRUNK_GAP_SHARE = 0.02
+_SHRUNK_GAP_SHARE = 0.02  # The active variables are solved alone until this share of the gap is left.
 _MAX_FRESH_NONZERO_SHARE = 0.1  # Rows recur in a fit, so a cache pays sooner than in a prediction.
-_MIN_SHRINKING_ROWS = 3000
+_MIN_SHRINKING_ROWS = 3000  # Only a larger problem solves its active variables alone.
 _MAX_WHOLE_ROWS = 256  # A problem of this size is one block.
 _MAX_STRETCHES = MAX_BLOCK // 5  # Each gives a block two violators, and room for three recent variables.
-_MIN_SCREENED_ROWS = 20_000
-_SAMPLE_STEP = 10
-_PROBES = 64
+_MIN_SCREENED_ROWS = 20_000  # A problem of this size starts with the likely support.
+_SAMPLE_STEP = 10  # The sample that finds the likely support has every tenth row.
+_PROBES = 64  # the most support vectors on which the rounding error is measured
 _SAFE_DISTANCE = 100  # in units of the rounding error
 
 
@@ -41,10 +41,10 @@ def solve(
     points = precision_for_hinge_loss(exact, np.maximum(-lo, hi).mean())
     dual = Dual(np.zeros(len(y)), y.copy(), lo, hi)
     # Steps within a block gain less than LIBSVM's, and cost less.
-    descent = Descent(epsilon, threads, steps_left=10 * step_budget(len(y)))
+    solver = BlockSolver(epsilon, threads, steps_left=10 * step_budget(len(y)))
     if len(y) >= _MIN_SCREENED_ROWS:
-        descent.start_with_likely_support(points, dual, tol, megabytes)
-    upper, lower = descent.run(points, dual, tol, megabytes)
+        solver.start_with_likely_support(points, dual, tol, megabytes)
+    upper, lower = solver.run(points, dual, tol, megabytes)
 
     support = np.flatnonzero(dual.beta)
     if points is not exact and (error := _rounding_error(exact, dual, y, support)) > tol / 2:
@@ -53,7 +53,7 @@ def solve(
         slopes(dual, epsilon, rising, falling)
         near = np.flatnonzero(np.maximum(rising - lower, upper - falling) > -_SAFE_DISTANCE * error)
         dual.g[near] = y[near] - kernel_product(exact[near], exact[support], dual.beta[support], threads)
-        upper, lower = descent.run(exact, dual, tol, megabytes)
+        upper, lower = solver.run(exact, dual, tol, megabytes)
 
     support = np.flatnonzero(dual.beta)
     free = np.flatnonzero((lo < dual.beta) & (dual.beta < hi) & (dual.beta != 0))
@@ -62,8 +62,8 @@ def solve(
 
 
 @dataclass(frozen=True)
-class Descent:
-    """What the rounds of one problem and of its parts share."""
+class BlockSolver:
+    """Runs the rounds of one problem and of its parts, which share one budget of steps."""
 
     epsilon: float
     threads: Threads

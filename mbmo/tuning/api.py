@@ -161,9 +161,10 @@ def tune(
     Raises
     ------
     InputError
-        If an argument is invalid, or the journal belongs to another study or is in use.
+        If an argument is invalid, or the journal belongs to another study.
     RunError
         If the run gives no result, for example because its first trials all fail with the same exception.
+        Also if the journal is in use by another study.
 
     Examples
     --------
@@ -249,9 +250,9 @@ def run(
     Raises
     ------
     InputError
-        If an argument is invalid, or the journal is in use.
+        If an argument is invalid.
     RunError
-        If the run gives no result.
+        If the run gives no result, or the journal is in use by another study.
 
     Examples
     --------

@@ -12,11 +12,11 @@ MODULES = {
 
 
 class MissingExtraError(ModuleNotFoundError):
-    """Its message says which extra to install, and how."""
+    """An optional dependency is missing. The message says which extra to install, and how."""
 
 
 def has_extra(extra: str) -> bool:
-    """Whether it is installed. That imports nothing."""
+    """Whether the extra is installed. The check imports nothing."""
     spec = find_spec(MODULES[extra])
     # A folder of the user's that is called libsvm counts as a package too, but one without an origin.
     return spec is not None and spec.origin is not None

@@ -25,7 +25,7 @@ Matrix: TypeAlias = Any  # rows, as a two-dimensional array or a SciPy CSR matri
 _DENSE_SHARE = 1 / 40
 # Kernel values per block: few enough to stay in the processor's cache between passes.
 _BLOCK_VALUES = 2**17
-_CENTRE_ROWS = 32
+_CENTRE_ROWS = 32  # the most rows that `centre_of` takes the median of
 
 
 @dataclass(frozen=True, slots=True)
@@ -154,9 +154,8 @@ def rbf_kernel(X: Matrix, Z: Matrix, gamma: float) -> Array:
 
 def scale_gamma(X: Matrix, weights: Array | None = None) -> float:
     """scikit-learn's gamma="scale": one over the number of columns times the variance of all entries."""
-    shares = (np.full(X.shape[0], 1 / X.shape[0]) if weights is None else weights / weights.sum()) / X.shape[
-        1
-    ]
+    row_shares = np.full(X.shape[0], 1 / X.shape[0]) if weights is None else weights / weights.sum()
+    shares = row_shares / X.shape[1]
     if sparse.issparse(X):
         variance = (shares @ X.multiply(X)).sum() - (shares @ X).sum() ** 2
     else:

@@ -44,7 +44,7 @@ def read(name: str) -> bytes | None:
 
 
 def write(name: str, content: bytes) -> None:
-    """Into the first folder that takes it, if any does."""
+    """Store the content in the first folder that takes it, if any does."""
     if sources() != IMPORTED:  # an upgrade while this process ran: its code may be a mixture
         return
     for folder in _folders():

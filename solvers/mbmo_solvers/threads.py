@@ -13,7 +13,7 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_libraries = cache(ThreadpoolController)  # Finding them takes milliseconds.
+_libraries = cache(ThreadpoolController)  # Finding the libraries takes milliseconds.
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from mbmo_solvers.lanes import LANE_BYTES, add_multiple, decay, load, store
 Array: TypeAlias = NDArray[Any]
 
 _MAX_NONZEROS = 64  # per row; beyond it a matrix product is faster, unless most columns are zero
-_MAX_NONZERO_SHARE = 1 / 3
+_MAX_NONZERO_SHARE = 1 / 3  # A row with at most this share of nonzeros suits tiles too.
 _MAX_COLUMNS = 1500  # for a tile to stay in the processor's cache
 _GROUP = 16  # terms that are summed in the points' precision, before their sum goes to float64
 

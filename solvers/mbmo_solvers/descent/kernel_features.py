@@ -22,7 +22,7 @@ _EIGENVALUE_CUTOFF = 1e-12
 
 @dataclass(frozen=True)
 class KernelFeatures:
-    """The RBF kernel on some columns, or with None on all. No `whitening` stands for W = I."""
+    """The RBF kernel's features on some columns, or on all if they are None. No `whitening` stands for W = I."""
 
     columns: tuple[int, ...] | None
     landmarks: Matrix

@@ -26,7 +26,7 @@ from mbmo_solvers.descent.linear import ClassGroup, LinearObjective
 from mbmo_solvers.descent.objective import Floats, Rows
 from mbmo_solvers.kernel import Matrix
 
-_ADAM_RATES = {"rkhs": 0.1, "l2": 0.01}
+_ADAM_RATES = {"rkhs": 0.1, "l2": 0.01}  # the default learning rate of Adam, by penalty
 
 
 class KernelLogisticRegression(DescentClassifier):

@@ -10,8 +10,8 @@ from mbmo_solvers.descent.softmax import CrossEntropy
 
 # A matrix product first repacks the features, so up to here a matrix-vector product per class is faster.
 _MOST_CLASSES_ONE_BY_ONE = 3
-_POWER_ITERATIONS = 30
-_POWER_TOLERANCE = 1e-4
+_POWER_ITERATIONS = 30  # the most for estimating the Lipschitz constant
+_POWER_TOLERANCE = 1e-4  # the relative change at which that estimate has converged
 
 
 @dataclass(frozen=True)

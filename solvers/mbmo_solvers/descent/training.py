@@ -82,10 +82,9 @@ class Checkpoint:
     epoch: int = 0
     first_loss: float = math.nan
     moments: Moments | None = None
-    search: tuple[Floats, Floats | None, float] | None = (
-        None  # the weights, moment and step that it remembers
-    )
-    rng: Any = None  # that shuffles the rows
+    # The weights, first moment and step that the line search remembers.
+    search: tuple[Floats, Floats | None, float] | None = None
+    rng: Any = None  # the generator that shuffles the rows
 
 
 def minimize(

@@ -11,7 +11,7 @@ from mbmo_solvers.kernel import Array
 from mbmo_solvers.svm.dual import MIN_CURVATURE, Dual
 
 MAX_BLOCK = 2048
-_INDEX_BITS = np.int32(MAX_BLOCK - 1)
+_INDEX_BITS = np.int32(MAX_BLOCK - 1)  # the last bits of a key, which hold a variable's index within a block
 
 
 @compiled

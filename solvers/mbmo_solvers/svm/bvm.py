@@ -13,12 +13,12 @@ from mbmo_solvers.kernel import Array, kernel_product
 from mbmo_solvers.svm.cache import NOBODY, RowCache, Rows, lacks
 from mbmo_solvers.svm.core_set import BATCH, MAX_CORE, Ball, CoreSetSolver, Pool
 
-_FRUITLESS_BATCHES = 10
-_BATCHES_AT_ONCE = 200
+_FRUITLESS_BATCHES = 10  # batches in a row without a violator, which end a stage
+_BATCHES_AT_ONCE = 200  # batches that are drawn for one compiled call
 
 
 class FixedBall(Ball):
-    """The same random search throughout, with two ways of knowing a candidate's m.
+    """BVM's ball. It makes the same random search throughout, with two ways of knowing a candidate's m.
 
     While the core is small, m is computed for the candidates alone, at a cost independent of n. Once a
     batch takes as many kernel values as a whole row of K, it is cheaper to keep m up to date on all rows.

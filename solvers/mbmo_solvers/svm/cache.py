@@ -142,7 +142,7 @@ class RowCache:
         return kernel(left, self.member_points[columns], out)
 
     def _load_one(self, i: int) -> None:
-        """`load` for one missing row, whose bookkeeping in arrays would take as long as the row itself."""
+        """Load one missing row. The bookkeeping of `load` in arrays would take as long as the row itself."""
         self._clock += 1
         slot, member = int(self._loaded_at.argmin()), self.members[i]
         if self._owner[slot] != NOBODY:
@@ -193,7 +193,7 @@ def _subtract_rows(target: Array, values: Array, slots: Array, weights: Array) -
 
 @compiled
 def _copy_transposed(values: Array, owner: Array, new_rows: Array, start: int) -> None:
-    """The matrix is symmetric, so the new rows hold what the cached rows lack."""
+    """Extend the cached rows to the new members. The matrix is symmetric, so the new rows hold those values."""
     for slot in range(len(owner)):
         if owner[slot] != NOBODY:
             tail, column = values[slot, start:], new_rows[:, owner[slot]]

@@ -27,7 +27,7 @@ class Sigmoids:
     offsets: Array
 
     def probabilities(self, margins: Array) -> Array:
-        """From (rows, pairs) to (rows, classes)."""
+        """The probabilities (rows, classes) for margins (rows, pairs)."""
         later = expit(self.slopes * margins + self.offsets).clip(_MIN_PROBABILITY, 1 - _MIN_PROBABILITY)
         return np.hstack([1 - later, later]) if self.classes == 2 else _couple(later, self.classes)
 
@@ -107,7 +107,10 @@ def _logistic_regressions(
 
 
 def _couple(later_wins: Array, classes: int) -> Array:
-    """With rᵢⱼ the probability of i within the pair: min Σᵢⱼ (rⱼᵢpᵢ − rᵢⱼpⱼ)² = pᵀQp subject to Σp = 1."""
+    """The classes' probabilities p (rows, classes), from those of the later class in each pair (rows, pairs).
+
+    With rᵢⱼ the probability of i within the pair: min Σᵢⱼ (rⱼᵢpᵢ − rᵢⱼpⱼ)² = pᵀQp subject to Σp = 1.
+    """
     earlier, later = pair_classes(classes)
     Q = np.zeros((len(later_wins), classes, classes))
     Q[:, later, earlier], Q[:, earlier, later] = later_wins, 1 - later_wins

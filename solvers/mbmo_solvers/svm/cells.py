@@ -19,7 +19,7 @@ from mbmo_solvers.threads import ONE_THREAD, Threads
 
 @dataclass(frozen=True)
 class CellModel:
-    """Each row is predicted by the model of its cell alone."""
+    """A model for each cell of a partition. Each row is predicted by the model of its cell alone."""
 
     partition: Partition
     models: list[Expansion]

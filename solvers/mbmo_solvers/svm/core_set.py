@@ -24,10 +24,10 @@ from mbmo_solvers.svm.model import Solution
 from mbmo_solvers.threads import Threads
 
 BATCH = 60  # candidates, half from each class
-MAX_CORE = 50_000
-_FIRST_SLACK = 0.1
-_MAX_SHORTFALL = 0.5
-_MAX_REFINEMENT = 4  # of tol="auto", where that makes the difference
+MAX_CORE = 50_000  # the most core points: a safety cap
+_FIRST_SLACK = 0.1  # of the ball's radius, in the first stage
+_MAX_SHORTFALL = 0.5  # a fit whose margins may be short by more than this has not converged
+_MAX_REFINEMENT = 4  # the factor by which tol="auto" may be refined, where that makes a fit converge
 
 
 class Pool:

@@ -7,8 +7,8 @@ from mbmo_solvers.svm.cache import RowCache
 from mbmo_solvers.svm.core_set import MAX_CORE, Ball, CoreSetSolver, Pool
 from mbmo_solvers.svm.dual import Dual, optimise
 
-_FIRST_POINTS = 20
-_FRUITLESS_BATCHES = 7
+_FIRST_POINTS = 20  # the size of the first core set
+_FRUITLESS_BATCHES = 7  # batches in a row without a violator, which end a stage
 
 
 class CoreCache(RowCache):

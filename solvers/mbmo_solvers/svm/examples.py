@@ -59,7 +59,7 @@ def checked_weights(sample_weight: ArrayLike | None, rows: int) -> Array:
 
 
 def _row_hashes(X: Matrix, y: Array) -> Array:
-    """64 bits per example. Among a million, two different ones share them once in 37 million data sets."""
+    """A 64-bit hash of each example. Of a million different ones, two collide once in 37 million data sets."""
     if sparse.issparse(X):
         values, starts, columns = X.data, X.indptr, X.indices
     else:

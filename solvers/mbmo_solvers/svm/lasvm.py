@@ -14,7 +14,7 @@ from mbmo_solvers.svm.model import Solution
 from mbmo_solvers.threads import Threads
 
 _BLOCK = 128  # rows whose kernel values are computed together, ahead of their turn
-_SEEDS_PER_CLASS = 5
+_SEEDS_PER_CLASS = 5  # rows of each class that S starts with
 
 
 class LASVM(SupportVectorSolver):
@@ -170,7 +170,7 @@ def _process(rows: Rows, dual: Dual, t: int, bound: float, biased: bool) -> bool
 
 @compiled
 def _violators(dual: Dual, biased: bool) -> tuple[int, float, int, float]:
-    """Like `extremes`. Without a bias U ≥ 0 ≥ L, and only the worse of the two variables is named."""
+    """The worst violators, as `extremes` gives them. Without a bias U ≥ 0 ≥ L, and only the worse is named."""
     i, upper, j, lower = extremes(dual)
     if biased:
         return i, upper, j, lower

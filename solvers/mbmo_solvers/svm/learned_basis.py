@@ -5,8 +5,8 @@ from scipy.linalg import solve_triangular
 
 from mbmo_solvers.kernel import Array, Points, kernel, to_dense
 
-_STARTS = 3
-_STEPS = 30
+_STARTS = 3  # tries at finding a new basis vector, each from a random row
+_STEPS = 30  # the most fixed-point iterations of one try
 _NEGLIGIBLE = 1e-12
 
 

@@ -71,7 +71,7 @@ class LibSVM(UnweightedSolver):
     def _solve_pairs(
         self, pairs: Pairs, rng: np.random.Generator, threads: Threads
     ) -> tuple[Matrix, dict[int, Solution]]:
-        """All pairs in one call."""
+        """Solve all pairs in one call of LIBSVM."""
         require_extras("LibSVM", "libsvm")
         from libsvm import svm as library
 

@@ -15,7 +15,7 @@ from mbmo_solvers.svm.model import Solution
 from mbmo_solvers.svm.one_vs_one import Pairs
 from mbmo_solvers.threads import Threads
 
-_FULL_EPOCH_EVERY = 5
+_FULL_EPOCH_EVERY = 5  # epochs: the others skip the rows that are pressed against a bound
 
 
 class LLSVM(KernelSVM):

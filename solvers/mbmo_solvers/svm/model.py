@@ -12,7 +12,7 @@ from mbmo_solvers.kernel import Array, Matrix, embed_both, kernel_product
 class Solution:
     """Coefficients `beta` on the candidates numbered `support`, and a bias.
 
-    That of a whole fit has a column of `beta` and a bias per output: a pair of classes, or the regression.
+    A whole fit's solution has a column of `beta` and a bias per output: a pair of classes, or the regression.
     """
 
     support: Array

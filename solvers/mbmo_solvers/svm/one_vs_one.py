@@ -63,8 +63,9 @@ class Pairs:
         return Solution(used, coef, bias, all(s.converged for s in found))
 
     def _prior_margins(self) -> Array:
-        """Far from every basis vector f is exactly b. Where b = 0, a trace of bias picks the larger class.
+        """Each pair's bias before training.
 
+        Far from every basis vector f is exactly b. Where b = 0, a trace of bias picks the larger class.
         A class without a rival gets the margin that its rows earn it: margins are about half the log odds.
         """
         totals = np.bincount(self.examples.y, self.examples.weights, len(self.class_sizes))
@@ -74,7 +75,7 @@ class Pairs:
 
 
 def class_scores(margins: Array, classes: int) -> Array:
-    """From (rows, pairs) margins to (rows, classes) votes. Summed margins break ties, as in `SVC`."""
+    """The votes (rows, classes) for margins (rows, pairs). Summed margins break ties, as in `SVC`."""
     earlier, later = pair_classes(classes)
     identity = sparse.eye_array(classes, format="csr")
     direction = identity[later] - identity[earlier]
@@ -85,7 +86,7 @@ def class_scores(margins: Array, classes: int) -> Array:
 
 
 def least_margins(margins: Array, classes: int) -> Array:
-    """From (rows, pairs) margins to each class's least (rows, classes). The winner of the vote stays ahead."""
+    """Each class's least margin (rows, classes), from margins (rows, pairs). The vote's winner stays ahead."""
     if classes == 2:
         return np.hstack([-margins, margins])
     earlier, later = pair_classes(classes)

@@ -6,7 +6,7 @@ from scipy.spatial import KDTree
 from mbmo_solvers.kernel import Array, Matrix
 from mbmo_solvers.threads import Threads
 
-_NEIGHBOURS = 12
+_NEIGHBOURS = 12  # the nearest cells, to which a cell offers its rows
 _BORROWED_SHARE = 0.5  # of a cell's own rows
 _MAX_CENTRE_VALUES = 2**24  # Centres are dense. Sparse rows with too many columns for that get no overlap.
 
@@ -19,7 +19,7 @@ def with_overlap(X: Matrix, cells: list[Array], threads: Threads) -> list[Array]
     _, nearest = KDTree(centres).query(centres, min(_NEIGHBOURS + 1, len(cells)))
 
     def distances(cell: int) -> Array:
-        """From each of its rows to the plane halfway to each neighbour's centre, as (neighbours, rows)."""
+        """The distances (neighbours, rows) from a cell's rows to the plane halfway to each neighbour's centre."""
         directions = centres[nearest[cell, 1:]] - centres[cell]
         lengths = np.linalg.norm(directions, axis=1, keepdims=True) + np.finfo(float).tiny
         normals = directions / lengths

@@ -10,7 +10,7 @@ from mbmo_solvers.kernel import Array, Matrix, centre_of, embed, inner_products,
 from mbmo_solvers.nystroem import kmeans_landmarks
 from mbmo_solvers.threads import ONE_THREAD, Threads
 
-_MAX_BRANCHES = 64
+_MAX_BRANCHES = 64  # of one split
 _ROWS_PER_CENTRE = 40  # in the sample that k-means sees
 _MAX_OVERSIZE = 1.5  # A cell may have this many times the rows that were asked for.
 _MAX_SHARE = 0.8  # of the rows in one branch; beyond it the tree would get deep

@@ -15,8 +15,8 @@ from mbmo_solvers.svm.model import Solution
 from mbmo_solvers.svm.one_vs_one import Pairs
 from mbmo_solvers.threads import Threads
 
-MIN_CLASSES = 11
-_MAX_PAIR_ROWS = 1024
+MIN_CLASSES = 11  # the fewest classes for which small pairs are solved here
+_MAX_PAIR_ROWS = 1024  # the most rows of a pair that counts as small
 _GROUP_ROWS = 384  # Small classes share their matrix products, in groups of about this size.
 _MAX_STEPS = 10**7
 
@@ -74,7 +74,7 @@ def _solve_all(
     tol: float,
     results: tuple[Array, Array, Array, Array, Array],
 ) -> None:
-    """K's rows are sorted by class, and each class begins at its entry of `starts`."""
+    """Solve each pair. K's rows are sorted by class, and each class begins at its entry of `starts`."""
     ends, support, coefficients, bias, converged = results
     for pair in range(len(earlier)):
         first, second = starts[earlier[pair]], starts[later[pair]]

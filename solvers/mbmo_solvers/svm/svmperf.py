@@ -23,10 +23,10 @@ from mbmo_solvers.svm.model import Solution
 from mbmo_solvers.svm.one_vs_one import Pairs
 from mbmo_solvers.threads import Threads
 
-_IDLE_ROUNDS = 5  # after which a cut without weight is dropped
+_IDLE_ROUNDS = 5  # rounds after which a cut without weight is dropped
 _MAX_ROUNDS = 10_000  # beyond one per basis vector
 _STEPS_PER_ROUND = 10_000
-_FINEST_FLOAT32_TOL = 0.01
+_FINEST_FLOAT32_TOL = 0.01  # A smaller tol is solved in float64.
 
 
 class Cuts:

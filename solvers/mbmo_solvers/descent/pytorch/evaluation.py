@@ -26,7 +26,7 @@ class MeasuredPoint(Point):
 
 @dataclass
 class ModelObjective(Objective):
-    """`at` leaves the weights that it was given in the model, and everything else as it was."""
+    """A model's loss. `at` leaves the weights that it was given in the model, and everything else as it was."""
 
     model: torch.nn.Module
     parameters: FlatParameters
@@ -81,7 +81,7 @@ def no_gradient() -> NoReturn:
 
 @contextmanager
 def _fresh_casts() -> Iterator[None]:
-    """Autocast keeps its copies of the weights until its outermost block ends, even if the weights change."""
+    """Clear autocast's copies of the weights, which it keeps to the end of its block even if they change."""
     torch.clear_autocast_cache()
     try:
         yield
@@ -91,7 +91,10 @@ def _fresh_casts() -> Iterator[None]:
 
 @contextmanager
 def _same_random_numbers(model: torch.nn.Module) -> Iterator[None]:
-    """Every evaluation gets the same dropout masks and batches, or noise would decide between the steps."""
+    """Fix the random numbers, so that all evaluations get the same dropout masks and batches.
+
+    Otherwise noise would decide between the steps.
+    """
     with ExitStack() as restore:
         restore.callback(random.setstate, random.getstate())
         restore.callback(np.random.set_state, np.random.get_state())
@@ -131,7 +134,10 @@ def _batch_norms(model: torch.nn.Module) -> list[Any]:
 
 
 def _statistics(model: torch.nn.Module) -> Statistics:
-    """Layers are recognised by their buffers, since scripted, traced and exported ones lose their class."""
+    """Each normalising layer's running mean and variance.
+
+    Layers are recognised by their buffers, since scripted, traced and exported ones lose their class.
+    """
     return {
         layer: torch.stack([layer.running_mean, layer.running_var])
         for layer in model.modules()

@@ -21,7 +21,7 @@ def trainable_positions(optimizer: torch.optim.Optimizer) -> list[int]:
 
 
 class FlatParameters:
-    """The vectors are in main memory, so the parameters may differ in device and dtype."""
+    """The trainable parameters as flat vectors in main memory, so that they may differ in device and dtype."""
 
     def __init__(self, optimizer: torch.optim.Optimizer) -> None:
         self._optimizer = optimizer
@@ -49,7 +49,7 @@ class FlatParameters:
         self._write(vector, self._first_moments())
 
     def reset(self) -> None:
-        """An optimiser sets up a missing state at its next step, but older releases of Adagrad do not."""
+        """Clear the optimiser's state, or refill Adagrad's, whose older releases cannot set up a missing one."""
         optimizer = self._optimizer
         for parameter in self._parameters:
             if isinstance(optimizer, torch.optim.Adagrad) and (state := optimizer.state.get(parameter)):
@@ -82,7 +82,7 @@ class FlatParameters:
 
 
 def _first_moment(state: dict[str, torch.Tensor]) -> torch.Tensor | None:
-    """SGD's is sparse if the gradients are. That one is left alone, as it cannot be written in place."""
+    """A parameter's first moment, unless it is sparse, as SGD's can be: that cannot be written in place."""
     moment = next((state[name] for name in _FIRST_MOMENTS if name in state), None)
     return None if moment is None or moment.is_sparse else moment
 

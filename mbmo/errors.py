@@ -23,7 +23,7 @@ def require(condition: object, name: str, accepted: str, given: object) -> None:
 
 
 def is_number(value: object) -> bool:
-    """Whether it is a finite float, or can become one."""
+    """Whether the value is a finite float, or can become one."""
     try:
         return isinstance(value, float | int | Real) and not isinstance(value, bool) and math.isfinite(value)
     except OverflowError:

@@ -30,11 +30,11 @@ class Folder:
         return repr(trial.params)
 
     def page_command(self, trial: Trial) -> str:
-        """What the page offers to copy for any trial, if anything. It may be pasted in any directory."""
+        """The command that the page offers to copy for a trial, or "". It may be pasted in any directory."""
         return self.command(trial) if trial.values else ""
 
     def extras(self, trial: Trial) -> dict[str, Any]:
-        """Those of a trial at its step. The page shows the front's `test_<objective>`."""
+        """The extras of a trial at its step. The page shows the front's `test_<objective>`."""
         return trial.extras
 
     def baseline(self) -> dict[str, float]:

@@ -144,7 +144,7 @@ def bench(
 
 
 def _fronts(runs: Sequence[Run], workers: Workers) -> Iterator[tuple[Run, Any]]:
-    """Each run's front, in the order in which they end."""
+    """Each run with its front, in the order in which the runs end."""
     waiting, losses = deque(runs), Counter[Run]()
     running: dict[Future[Outcome], Run] = {}
     with workers.start(_front) as pool:

@@ -78,7 +78,7 @@ def hartman(u: Array) -> Array:
 
 
 def rastrigin(u: Array) -> Array:
-    """Shifted, and rotated by 22.5° in each pair of coordinates."""
+    """The Rastrigin function, shifted, and rotated by 22.5° in each pair of coordinates."""
     x = u - 0.5 + np.linspace(-4, 4, len(u))[:, None]
     cos, sin = np.cos(np.pi / 8), np.sin(np.pi / 8)
     for i, j in combinations(range(len(u)), 2):

@@ -20,7 +20,7 @@ BATCH_SIZES = (1, 4)
 BASELINES = ("random", "nsga2")
 OPTIMIZERS = ("fast", "published")
 
-# Each is given the study's confidence bound.
+# Each variant is built from the study's confidence bound.
 VARIANTS: dict[str, Callable[[LCB], ModelBased]] = {
     "ehvi": lambda bound: EHVI(),
     "parego-ei": lambda bound: ParEGO(EI()),

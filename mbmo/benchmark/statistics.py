@@ -16,8 +16,8 @@ from mbmo.benchmark.protocol import BASELINES, Run
 from mbmo.pareto import hypervolume, nondominated
 
 INDICATORS = ("hypervolume", "r2", "epsilon")
-REFERENCE = 2.1
-WEIGHT_VECTORS = 1000
+REFERENCE = 2.1  # of the hypervolume, in objectives that are scaled to [1, 2]
+WEIGHT_VECTORS = 1000  # the least number that the R2 indicator averages over
 SIGNIFICANCE = 0.05
 
 
@@ -48,7 +48,7 @@ def r2(front: Array) -> float:
 
 
 def tests(table: pd.DataFrame) -> pd.DataFrame:
-    """Wilcoxon's signed-rank test, paired by replication: against each baseline, and four points against one."""
+    """Wilcoxon's signed-rank tests, paired by replication: against each baseline, and against batches of one."""
     rows = []
     for problem, runs in table.groupby("problem", sort=False):
         results = {

@@ -11,12 +11,13 @@ from mbmo.infill.roles import Score
 from mbmo.pareto import nondominated
 from mbmo.space import Space
 
-PARENTS = 5
-FINAL_ROUNDS = 3  # that refine only the best candidates
-WIDEST, FINEST = 0.5, 0.02  # radii of mutations
-TO_A_BOUND = 0.15  # of the steps
-MAX_COORDINATES = 30  # of a Newton step
-LEAPS = np.array([[0.25], [0.5], [0.75], [1], [1.5]])  # times a Newton step
+PARENTS = 5  # candidates that each of the final rounds refines
+FINAL_ROUNDS = 3  # the last rounds, which refine only the best candidates
+WIDEST = 0.5  # the radius of mutations in the first round
+FINEST = 0.02  # the radius of mutations in the last round
+TO_A_BOUND = 0.15  # the chance that a mutation moves a coordinate to a bound
+MAX_COORDINATES = 30  # the most coordinates that a Newton step changes
+LEAPS = np.array([[0.25], [0.5], [0.75], [1], [1.5]])  # the multiples of a Newton step that are tried
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ def _parents(points: Array, scores: Array, rounds_left: int, radius: float) -> I
 
 
 def _radii(rounds: int) -> list[float]:
-    """Evenly spaced on a log scale. Few rounds leave out the ends."""
+    """The mutation radius of each round, evenly spaced on a log scale. Few rounds leave out the ends."""
     shares = [(k + 0.5) / rounds if rounds < 4 else k / (rounds - 1) for k in range(rounds)]
     return [WIDEST * (FINEST / WIDEST) ** share for share in shares]
 

@@ -36,7 +36,7 @@ def warped_front(front: Front, predictions: Predictions) -> Front:
 
 
 def warped(values: Array, predictions: Predictions) -> Array:
-    """Values (k, m) on those scales."""
+    """Values (k, m) on the scales of the models that made these predictions."""
     return np.column_stack(list(map(_warped, values.T, predictions)))
 
 

@@ -34,7 +34,7 @@ METHODS: dict[str, Method] = {
 
 
 def as_method(method: Method | str, objectives: int = 1) -> Method:
-    """The method of this name, or the given object once it is checked for so many objectives."""
+    """The method of this name, or the given object once it is checked for this number of objectives."""
     if isinstance(method, str):
         require(method in METHODS, "method", f"one of {listing(METHODS)}", method)
         return METHODS[method]

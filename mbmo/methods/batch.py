@@ -14,14 +14,14 @@ from mbmo.methods.modelling import Modeller, ObjectiveModels
 from mbmo.pareto import nondominated
 from mbmo.surrogates import GaussianProcess, Surrogate, check_surrogate
 
-# Scores far below any criterion's: a risky point ranks by its probability of feasibility,
-# and a repeat is the last resort.
-RISKY, REPEAT = -1e6, -1e12
+# Two scores far below any criterion's.
+RISKY = -1e6  # of a point that is likely infeasible; such points rank by their probability of feasibility
+REPEAT = -1e12  # of a point that is already taken, which is the last resort
 EFFORT_DECAY = 0.7  # the search for a batch's k-th point does k^-0.7 of the work for its first
-MIN_EFFORT = 0.025
+MIN_EFFORT = 0.025  # the least share of the optimiser's search that a point gets
 HURRIED = 0.25  # the share of the work that is left at a `History.effort` of 0
 THOROUGH = 4  # points of a batch that get the whole search, while a part of the front may be undiscovered
-MAX_FRONT_POINTS = 1000
+MAX_FRONT_POINTS = 1000  # a larger front is sampled down to this size
 
 
 @dataclass(frozen=True)
@@ -140,7 +140,7 @@ class Batch:
         return history.allowed.repaired(points) if history.allowed else points
 
     def add(self, point: Array) -> Array:
-        """Returns the point (d,) as a batch of one."""
+        """Add the point (d,) to the batch, and return it as an array (1, d)."""
         self.points = np.vstack([self.points, point])
         self._taken = np.sort(np.append(self._taken, self.history.keys(point[None])))
         return point[None]
@@ -154,7 +154,10 @@ class Batch:
         exploring: bool = False,
         per_second: bool = False,
     ) -> Array:
-        """With `per_second` and a time budget, a gain is divided by a power of the predicted seconds."""
+        """Add the point that is best by the criterion, and return it as an array (1, d).
+
+        With `per_second` and a time budget, a gain is divided by a power of the predicted seconds.
+        """
         cost, exponent = self.history.cost, self.history.cost_exponent
 
         def score(points: Array) -> Array:

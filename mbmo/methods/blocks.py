@@ -15,7 +15,7 @@ from mbmo.methods.batch import Batch, medians
 from mbmo.methods.modelling import ObjectiveModels
 
 BLOCK_SIZE = 20
-MAX_INFLATION = 4.0  # of the standard deviations in a later block
+MAX_INFLATION = 4.0  # the largest factor on the standard deviations in a later block
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from mbmo.infill.warped import WarpedImprovement, warped, warped_front
 from mbmo.methods.batch import Batch, ModelBased, medians
 
 NEAR = 0.05  # the margin of a reference point beyond the front, as a share of its range
-FAR = 0.15  # and of one beyond all trials
+FAR = 0.15  # the margin of a reference point beyond all trials, as a share of their range
 TINY = 0.05  # of an objective's range: a front within this is searched on the models' own scales
 EXPLORING = 0.85  # the share of the budget after which every point refines the known front
 ACCURATE = 0.02  # of the front's range: models with smaller errors count as accurate
@@ -19,8 +19,8 @@ class Step:
     """A step of the acquisition schedule. Some explore, since models of few trials are overconfident."""
 
     far: bool = False  # the reference point is beyond all trials, and not just beyond the front
-    inflation: float = 1.0  # of the models' standard deviations
-    probing: bool = False  # only among changes of a single parameter of a front trial
+    inflation: float = 1.0  # the factor on the models' standard deviations
+    probing: bool = False  # the search is only among changes of a single parameter of a front trial
 
 
 PLAIN, WIDE, PROBE = Step(), Step(far=True), Step(far=True, inflation=2, probing=True)

@@ -13,14 +13,15 @@ from mbmo.methods.transfer import pooled
 from mbmo.surrogates import GaussianProcess, Model, Surrogate
 
 GROWTH = 1.2  # the factor by which the study grows before hyperparameters are learned again
-INACCURATE_GROWTH = 1.05
-POOLED_GROWTH = 1.25  # earlier studies have settled most of them
+INACCURATE_GROWTH = 1.05  # the largest such factor while the models predict poorly
+POOLED_GROWTH = 1.25  # the factor if earlier studies are pooled, which have settled most hyperparameters
 SETTLED = 8  # trials per feature: with fewer, hyperparameters still change fast and less growth will do
 # Noise is suspected if even the better quarter of n results is mispredicted by this over n, in standard
 # deviations. At the end of the budget less will do: a repeat then disturbs no search, and the front needs it.
-SUSPICIOUS, SUSPICIOUS_AT_THE_END = 3.6, 1.5
-THE_END = 0.2  # of the budget
-MIN_RESULTS = 20  # to suspect noise from
+SUSPICIOUS = 3.6
+SUSPICIOUS_AT_THE_END = 1.5
+THE_END = 0.2  # the last share of the budget, in which `SUSPICIOUS_AT_THE_END` applies
+MIN_RESULTS = 20  # the fewest results from which noise is suspected
 # Keys of the study's memory.
 INACCURATE = "inaccurate"  # whether the models predicted the newest results poorly
 SUSPECTED = "suspected of noise"  # a set of objectives
@@ -32,17 +33,19 @@ class Target:
 
     name: str
     earlier: Callable[[Earlier], Array] | None  # picks an earlier study's values of it
-    noise: float = 0.0  # its standard deviation, as far as repeats have shown it
-    objectives: tuple[int, ...] = ()  # that it is made of
+    noise: float = 0.0  # the standard deviation of its noise, as far as repeats have shown it
+    objectives: tuple[int, ...] = ()  # the objectives that it is made of
     is_changing: bool = False  # it is another function each time, so hyperparameters are always learned
 
 
 class Fitter:
+    """Fits the models of one proposal, and keeps their fits in the study's memory."""
+
     def __init__(self, history: History, owner: Surrogate, rng: np.random.Generator) -> None:
         self._history, self._owner, self._rng = history, id(owner), rng
 
     def fit(self, target: Target, template: Surrogate, X: Array, y: Array) -> Model:
-        """Each model has its own copy of the surrogate for the whole study, and starts from its last fit."""
+        """Fit the target's model. Each has its own copy of the surrogate, and starts from its last fit."""
         history = self._history
         columns = [target.earlier(study) for study in history.earlier] if target.earlier else []
         studies, pool = pooled(history, target.name, columns, X, y)
@@ -76,7 +79,10 @@ class Fitter:
         return min(growth, INACCURATE_GROWTH) if self._history.memory.get(INACCURATE) else growth
 
     def _looks_noisy(self, surrogate: Surrogate, n: int) -> bool:
-        """The learned noise would tell too late, since the models first take it for detail."""
+        """Whether the leave-one-out errors of the n results suggest noise.
+
+        The learned noise would tell too late, since the models first take it for detail.
+        """
         history = self._history
         if n < MIN_RESULTS or history.is_stepped or not isinstance(surrogate, GaussianProcess):
             return False

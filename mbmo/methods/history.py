@@ -11,10 +11,11 @@ from mbmo.arrays import Array, Indices, Mask
 from mbmo.pareto import nondominated
 from mbmo.space import Allowed, Space
 
-# At the start and at the end of a time budget. Dividing by the whole cost keeps a search among the cheapest
-# trials, unless stopping decides how much each one costs.
-COST_EXPONENTS, STEPPED_COST_EXPONENTS = (0.6, 0.0), (0.9, 0.3)
-MIN_NOISE = 0.01  # of an objective's range, for the search to take it into account
+# The exponent of the cost at the start and at the end of a time budget. Dividing by the whole cost keeps a
+# search among the cheapest trials, unless stopping decides how much each one costs.
+COST_EXPONENTS = (0.6, 0.0)
+STEPPED_COST_EXPONENTS = (0.9, 0.3)
+MIN_NOISE = 0.01  # the share of an objective's range above which the search takes noise into account
 
 
 @dataclass(frozen=True)
@@ -22,9 +23,9 @@ class CostModel:
     """What a trial takes of a time budget."""
 
     seconds: Callable[[Array], Array]  # the wall time of a training with these values of the cost
-    overhead: float  # the seconds of a trial besides those
+    overhead: float  # the seconds that a trial takes besides its training
     objective: int | None = None  # the cost's column, if it is an objective
-    observed: Array | None = None  # (n,): its values, if it is not
+    observed: Array | None = None  # (n,): the cost's values, if it is not an objective
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +34,7 @@ class Earlier:
 
     features: Array  # (n, f): of today's space, beyond [0, 1] where its ranges were wider
     others: Array  # (n, e): the features of parameters that only it has
-    assumed: Array  # (e,): those that today's points are taken to have
+    assumed: Array  # (e,): the values of `others` that today's points are taken to have
     values: Array  # (n, m): of today's objectives
     violations: Array  # (n, q): of today's constraints
     seconds: Array  # (n,): the logarithm of the training time

@@ -17,8 +17,8 @@ from mbmo.surrogates import GaussianProcess, Model, Surrogate
 
 MAX_ROWS = 500  # of each kind of trial: beyond this, a proposal's time no longer grows with the study
 MAX_BELIEVED = 300  # points at once, the newest: by then they leave little variance wherever the search looks
-SECONDS_ROWS = 60  # seconds follow the parameters so simply that few rows show it
-RECENT = 8  # trials that the models are tested on
+SECONDS_ROWS = 60  # rows for the model of seconds, which follow the parameters so simply that few will do
+RECENT = 8  # the number of newest trials that the models are tested on
 
 Condition = tuple[Model, float]  # a model, and the bound that it should stay below
 
@@ -29,7 +29,7 @@ class ObjectiveModels:
 
     space: Space
     members: Sequence[Model]
-    inflation: float = 1.0  # of their standard deviations
+    inflation: float = 1.0  # the factor on their standard deviations
     max_believed: int = MAX_BELIEVED
 
     def predict(self, points: Array) -> Predictions:
@@ -66,7 +66,7 @@ class Modeller:
         return medians[nondominated(np.maximum(medians, history.enough))]
 
     def worst(self) -> Array:
-        """The worst values (m,) of all trials, and those that the front's would have at the highest fidelity."""
+        """The worst values (m,) among all trials and the predictions for the front at the highest fidelity."""
         history = self._history
         if not history.space.fidelities.any():
             return np.ones(history.objectives)
@@ -102,7 +102,7 @@ class Modeller:
         )
 
     def scalarised(self, values: Array, at_least: Array) -> ObjectiveModels:
-        """A model of values (n,) at the ok trials, which are at least so much (t,) at the timeouts."""
+        """A model of the values (n,) at the ok trials, with the lower bounds `at_least` (t,) at the timeouts."""
         history = self._history
         noise = 0 if history.noise is None else history.noise.mean()
         target = Target("scalarised", None, noise, tuple(range(history.objectives)), is_changing=True)
@@ -146,7 +146,7 @@ class Modeller:
 
     @cached_property
     def _hazards(self) -> list[Condition]:
-        """Timeouts, constraints and failures, as far as each has struck at least once."""
+        """The conditions for timeouts, constraints and failures, as far as each has occurred at least once."""
         history = self._history
         conditions = self._broken_limits(history.stopping)
         for j in np.flatnonzero((history.violations > 0).any(axis=0)):
@@ -195,7 +195,7 @@ class Modeller:
         return replace(models, max_believed=self._affordable(MAX_BELIEVED))
 
     def _informative_rows(self) -> Indices:
-        """In a long study: the newest trials, those nearest the front, and a sample of the rest."""
+        """The rows to fit to. A long study keeps its newest, those nearest the front, and a sample of the rest."""
         rows = self._history.modelled
         n, most = len(rows), self._affordable(MAX_ROWS)
         if n <= most:
@@ -206,5 +206,5 @@ class Modeller:
         return rows[np.sort(np.argsort(priority)[:most])]
 
     def _affordable(self, rows: int) -> int:
-        """Down to half as many rows for short trials. A prediction's time grows with their square."""
+        """The number of rows, cut by up to half for short trials. A prediction's time grows with its square."""
         return round(rows * (1 + self._history.effort) / 2)

@@ -10,7 +10,7 @@ from mbmo.infill import Front
 from mbmo.methods.batch import Batch, ModelBased, medians
 from mbmo.pareto.scalarisation import tchebycheff
 
-OVERSAMPLING = 5
+OVERSAMPLING = 5  # weight vectors that are drawn for each one that is kept
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from mbmo.methods.blocks import blocks
 
 @dataclass(frozen=True)
 class _Simulated(ModelBased):
-    """Each pending point's bound joins the front as if it had been observed. Within a block, the models stay."""
+    """A method that adds each pending point's bound to the front as if observed, and keeps a block's models."""
 
     criterion: Criterion = LCB()
     unsuitable = (EI,)

@@ -12,9 +12,11 @@ from mbmo.methods.ehvi import EHVI, FAR
 from mbmo.methods.history import History
 from mbmo.methods.modelling import ObjectiveModels
 
-GRID = 12  # steps that are looked at, of those done and of those to come
-INFLATION = 1.5  # of the standard deviations, so that a slow starter is not written off too soon
-MIN_FURTHER = 0.1  # of a training's seconds, since the difference of two predictions may be next to nothing
+GRID = 12  # the number of steps that are looked at, both before and after the current one
+INFLATION = 1.5  # the factor on standard deviations, so that a slow starter is not written off too soon
+# The least share of a training's seconds that going on is taken to cost, since the difference of two
+# predictions may be next to nothing.
+MIN_FURTHER = 0.1
 
 # The instance that a study has by default, so that the hyperparameters are not learned a second time.
 _METHOD = cast(EHVI, METHODS["ehvi"])

@@ -9,10 +9,10 @@ from mbmo.methods.history import Earlier, History
 from mbmo.surrogates import GaussianProcess
 from mbmo.surrogates.pooling import PooledStudy, Pooling
 
-MIN_RESULTS = 4  # of either study, to compare the two by
-MIN_CORRELATION = 0.6  # of an earlier study's predictions with today's results
+MIN_RESULTS = 4  # that each of two studies needs for them to be compared
+MIN_CORRELATION = 0.6  # the least that an earlier study's predictions need with today's results
 MAX_POOLED = 3  # studies in one model
-MAX_POOLED_ROWS = 300  # of all of them together
+MAX_POOLED_ROWS = 300  # of all pooled studies together
 DRIFT = 0.15  # the error that even a sure prediction is expected to have, as a share of the values' spread
 
 
@@ -52,7 +52,7 @@ def _predicted(history: History, name: str, study: Earlier, column: Array, X: Ar
         task = PooledStudy(study.features[rows], study.others[rows], study.assumed, column[rows])
         pool = Pooling([task])
         inputs, values = pool.data(X[:0], np.empty(0))
-        varied = np.ptp(inputs, axis=0) > 0  # it can say nothing of the others
+        varied = np.ptp(inputs, axis=0) > 0  # the study says nothing of constant inputs
         model = GaussianProcess().fit(inputs[:, varied], values) if varied.any() else None
         history.memory[name, study] = pool, varied, model
     pool, varied, model = history.memory[name, study]

@@ -13,8 +13,9 @@ import numpy as np
 
 from mbmo.arrays import Array, Indices
 
-# The count explodes with the objectives. Past this many, a weighted sample of the boxes stands for all.
-MAX_BOXES = 500  # beyond this, a weighted sample of the boxes keeps a criterion quick
+# The count of boxes explodes with the objectives. Beyond this many, a weighted sample of them stands for all,
+# which keeps a criterion quick.
+MAX_BOXES = 500
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Boxes:
 
     @classmethod
     def below(cls, front: Array, reference: Array, rng: np.random.Generator) -> Self:
-        """What is better than the reference point (m,) and not dominated by the non-dominated front (p, m)."""
+        """The region below the reference point (m,) that the non-dominated front (p, m) does not dominate."""
         front = front[(front < reference).all(axis=1)]
         front = front[front[:, 0].argsort()]
         ideal = np.vstack([front, reference - 1e-9]).min(axis=0)
@@ -81,7 +82,7 @@ class Boxes:
 
     @cached_property
     def _grid(self) -> list[tuple[Array, Indices, Indices]]:
-        """Per objective, the distinct finite edges and each box's indices into them: boxes share most edges."""
+        """Each objective's distinct finite edges, and each box's indices into them: boxes share most edges."""
         grid = []
         for lower, upper in zip(self.lower.T, self.upper.T, strict=True):
             edges = np.unique(np.concatenate([lower[lower > -np.inf], upper]))

@@ -1,4 +1,4 @@
-"""The point of a front at which one objective stops being cheap to buy with another."""
+"""The knee of a front: the point at which one objective stops being cheap to buy with another."""
 
 import numpy as np
 

@@ -13,8 +13,10 @@ from scipy.stats import qmc
 
 from mbmo.arrays import Array
 
-MIN_SAMPLES, MAX_SAMPLES = 2**14, 2**16  # N, which falls as there are more boxes to compare each sample with
-MAX_COMPARISONS = 2**24  # N times those boxes
+# The bounds of N, which falls as there are more boxes to compare each sample with.
+MIN_SAMPLES = 2**14
+MAX_SAMPLES = 2**16
+MAX_COMPARISONS = 2**24  # the aim for N times the number of those boxes
 
 
 def sampled_volumes(boxes: Array, known: int, volume: float) -> Array:

@@ -9,9 +9,10 @@ import numpy as np
 from mbmo.arrays import Array, Indices
 from mbmo.pareto.indicators import nondominated
 
-# By objectives, the largest front that moocore measures in about a tenth of a second. Up to three, that is any.
+# By number of objectives, the largest front that moocore measures in about a tenth of a second.
+# With up to three objectives, any front is measured exactly.
 MAX_EXACT = {4: 10_000, 5: 2500, 6: 300, 7: 120, 8: 65, 9: 45, 10: 33, 11: 25, 12: 20, 13: 17, 14: 15, 15: 14}
-MAX_EXACT_BEYOND = 12
+MAX_EXACT_BEYOND = 12  # for more objectives than are listed
 
 
 def hypervolume(values: Array, reference: Array) -> float:
@@ -20,7 +21,7 @@ def hypervolume(values: Array, reference: Array) -> float:
 
 
 def hypervolumes(values: Array, reference: Array, counts: Indices, relative: bool = False) -> Array:
-    """The hypervolume (k,) of the first so many rows, for each of counts (k,).
+    """The hypervolumes (k,) of the first `count` rows, for each count in `counts` (k,).
 
     `relative` gives shares of the largest, which exist even if the volumes are beyond the range of a float.
     """
@@ -44,7 +45,7 @@ def improvements(values: Array) -> Indices:
 
 
 def _union(boxes: Array, counts: Indices) -> Array:
-    """The volume of the first so many boxes (n, m), each of which reaches from the origin to its row."""
+    """The union's volume of the first `count` boxes (n, m), for each count. A box spans from 0 to its row."""
     if boxes.shape[1] <= 3:
         return np.array([_exact(boxes[:count]) for count in counts])
     rows = improvements(-boxes)

@@ -8,7 +8,7 @@ from mbmo.search.fidelity import ObservedResult
 from mbmo.trials import State, Trial, Trials
 
 PROPOSAL_SECONDS = 0.05  # about what the tuner itself spends on a trial
-MAX_TRAININGS = 300  # that the models can learn from
+MAX_TRAININGS = 300  # about the most that the models can learn from
 
 
 def min_seconds(budget: float, trainings: int) -> float:
@@ -26,7 +26,7 @@ def overhead_of(trials: list[Trial]) -> float:
 
 
 def overhead_share(view: Trials) -> float:
-    """The overhead over the seconds of a typical whole training, once one has ended."""
+    """The ratio of a trial's overhead to the seconds of a typical whole training, or 0 until one has ended."""
     whole = [t for t in view.trials if t.state == State.OK and not t.stopped]
     if not view.has_reports:
         seconds = [t.duration for t in whole if t.duration]
@@ -36,6 +36,8 @@ def overhead_share(view: Trials) -> float:
 
 
 class Timing:
+    """The bounds and limits that a study's timeouts put on its cost objective, and its `CostModel`."""
+
     def __init__(self, view: Trials, timeouts: list[Trial], time_limit: float | None) -> None:
         self._goals, self._ok, self._partial_results = view.goals, view.ok, view.partial_results
         cost, speed_factor = view.goals.cost, view.measurements.speed_factor
@@ -44,7 +46,7 @@ class Timing:
             {cost: t.cost_at_least / speed_factor(t.host, t.worker)} if cost and t.cost_at_least else {}
             for t in timeouts
         ]
-        # One that hit a shorter limit than today's shows how long it takes, but not that it cannot finish.
+        # A trial that hit a shorter limit than today's shows how long it takes, but not that it cannot finish.
         too_slow = [t for t in timeouts if time_limit is None or (t.time_limit or time_limit) >= time_limit]
         # The cost's model can foresee a timeout only if most of its time went into the timed part.
         foreseen = {t.number for t in too_slow if cost and (t.cost_at_least or 0) > (t.time_limit or 0) / 2}
@@ -60,7 +62,7 @@ class Timing:
     def model(
         self, observations: list[ObservedResult], low: Array, span: Array, budget: float
     ) -> CostModel | None:
-        """From the cost objective, whose values were scaled by `low` and `span`, or else from reports."""
+        """The cost model, from the cost objective (scaled by `low` and `span`) or else from reports."""
         goals, overhead, share = self._goals, overhead_of(self._ok), self._wall_share
         if is_stepped := any(observation.step is not None for observation in observations):
             overhead = max(overhead, min_seconds(budget, len({o.number for o in observations})))
@@ -80,7 +82,10 @@ class Timing:
         return CostModel(lambda logs: np.exp(np.minimum(logs, 70)), overhead, observed=logs)
 
     def _wall_seconds_per_cost(self) -> float:
-        """Less than 1 for the CPU seconds of several threads, and near 0 for a cost that is only simulated."""
+        """The wall seconds per unit of the cost objective, at most 1.
+
+        It is less than 1 for the CPU seconds of several threads, and near 0 for a cost that is only simulated.
+        """
         cost = self._goals.cost
         ratios = [t.duration / t.values[cost] for t in self._ok if cost and t.duration and t.values[cost] > 0]
         return min(float(np.median(ratios)), 1.0) if ratios else 1.0

@@ -9,9 +9,10 @@ from mbmo.arrays import Array
 from mbmo.search.earlier import Source
 from mbmo.space import Allowed, Params, Space
 
-RANDOM_TRIES = 100  # before the space is searched in order for what is left of it
+RANDOM_TRIES = 100  # random draws before the space is searched in order for what is left of it
 MAX_IN_ORDER = 300_000  # configurations to look at, if any number of them may be forbidden
-EARLIER_SHARE = 0.6  # of the initial design; the rest shows whether the earlier studies can be trusted
+# The share of the initial design that comes from earlier studies. The rest shows whether they can be trusted.
+EARLIER_SHARE = 0.6
 
 
 def space_filling(n: int, space: Space, allowed: Allowed | None, rng: np.random.Generator) -> Array:

@@ -16,14 +16,14 @@ from mbmo.arrays import Array, Mask, unit_scaled
 from mbmo.pareto import nondominated
 from mbmo.trials import Goals
 
-MIN_ORDINARY = 3
+MIN_ORDINARY = 3  # the fewest results that have to remain once the diverged ones are set aside
 MIN_RATIO = 5  # between the distances of neighbouring early results, from which on they need a logarithm
 WIDE_GAP = 100  # times the range of the values below it
-ABSURD_GAP = 1e9
-CHANCE = 1e-3  # that a few values lie so close together that an ordinary gap beside them looks wide
+ABSURD_GAP = 1e9  # times the same range: the gap for an outlier that may be a real trade-off
+CHANCE = 1e-3  # the accepted probability that a few values lie so close that an ordinary gap looks wide
 TAIL = 30  # times the typical distance from the best value, beyond which distances are compressed
-LARGEST = 1e300  # so that differences stay finite
-MAX_DEFAULT_DESIGN = 13  # of the initial design; it also serves where a study's own is not known
+LARGEST = 1e300  # values are clipped to this, so that differences stay finite
+MAX_DEFAULT_DESIGN = 13  # the initial design's largest default size, also assumed where it is not known
 
 
 def excesses(goals: Goals, results: Sequence[Mapping[str, float]]) -> Array:
@@ -40,7 +40,7 @@ def excesses(goals: Goals, results: Sequence[Mapping[str, float]]) -> Array:
 
 
 def robustly_scaled(values: Array) -> Array:
-    """Each column of values (n, m) by itself, in [0, 1] on a scale fit for models. NaN is unknown or diverged."""
+    """The values (n, m), each column in [0, 1] on its own scale fit for models. NaN is unknown or diverged."""
     scaled = np.full(values.shape, np.nan)
     for j, column in enumerate(values.clip(-LARGEST, LARGEST).T):
         if len(rows := np.flatnonzero(np.isfinite(column))):
@@ -50,7 +50,7 @@ def robustly_scaled(values: Array) -> Array:
 
 
 def rounded(scaled: Array) -> Array:
-    """Scaled values to seven digits. A change of units alters the last ones, and a search would amplify that."""
+    """Round scaled values to seven digits. A change of units alters the rest, and a search would amplify that."""
     with np.errstate(over="ignore"):  # a limit that far off is as good as none
         return scaled.astype(np.float32).astype(float)
 

@@ -14,10 +14,12 @@ from mbmo.search.matching import Match
 from mbmo.space import Space
 from mbmo.trials import Goals, State, Trials
 
-MAX_ROWS = 600  # that are kept for the models, the most informative first
+MAX_ROWS = 600  # the most that are kept for the models, the most informative first
 
 
 class Source:
+    """An earlier study that a warm start learns from."""
+
     def __init__(self, view: Trials, space: Space, goals: Goals) -> None:
         self._space, fidelities = space, Fidelities(view, None)
         self._steps = fidelities.steps()
@@ -40,12 +42,12 @@ class Source:
         return len(self._ranked) > 0 and bool(self._match.shared.any())
 
     def best(self, others: Array) -> Array:
-        """Its best points, as many as `others` (k, d) at most, whose coordinates fill in what it lacks."""
+        """The study's best points, at most one per row of `others` (k, d), which fills in missing coordinates."""
         points = self._match.points[self._ranked[: len(others)]]
         return self._space.snap(np.where(self._match.known, points, others[: len(points)]))
 
     def rows(self, steps: Steps | None) -> Earlier:
-        """For a history with these steps."""
+        """The study's rows, in the features of a history with these steps."""
         key = steps and (steps.first, steps.last)
         if key not in self._rows:
             self._rows = {key: self._as_earlier(steps)}
@@ -61,7 +63,7 @@ class Source:
         points, others = self._match.points[rows], self._match.others[rows]
         legal = self._space.snap(points)
         points = np.where((abs(points - 0.5) > 0.5) & self._space.active(legal), points, legal)
-        assumed = others[0]  # those of its best result
+        assumed = others[0]  # the values at its best result
         if own := self._steps or steps:
             reached = np.array([own.last if o.step is None else o.step for o in observations])
             if steps:
@@ -80,7 +82,7 @@ class Source:
 
 
 def _numbers(view: Trials, observation: ObservedResult, names: list[str]) -> dict[str, Any]:
-    """What is an objective or a constraint today may have been an extra then."""
+    """A result's values of these names. Today's objective or constraint may have been an extra then."""
     trial = view.trials[observation.number]
     known = (trial.extras if observation.step in (None, trial.step) else {}) | observation.values
     return {name: known[name] for name in names if observation.values and is_number(known.get(name))}

@@ -16,10 +16,10 @@ from mbmo.trials.steps import smoothed_table
 
 LEVELS = (0, 0.35, 0.7)  # coordinates of the steps at which the models see every curve that gets so far
 MIN_SPACING = 0.12  # between the coordinates of two steps of a curve, for both to be worth a row
-MAX_FRONT_STEPS = 200
+MAX_FRONT_STEPS = 200  # the most steps of curves that are added because they are on the front
 RUNGS = (1 / 27, 1 / 9, 1 / 3, 1)  # of a fidelity parameter's top, as in Hyperband (Li et al., 2018)
 MAX_KNOWN = 50  # results from which to predict what a running trial has yet to return
-STALE = 1.01  # the growth of a running curve after which it is summed up again
+STALE = 1.01  # the factor by which a running curve grows before it is summarised again
 
 
 @dataclass(frozen=True)
@@ -30,17 +30,17 @@ class ObservedResult:
     values: dict[str, float]  # of the objectives and constraints
     step: int | None = None
     seconds: float | None = None
-    is_modelled: bool = True  # or else it is only there because it is on the front
+    is_modelled: bool = True  # if not, it is only there because it is on the front
 
 
 @dataclass(frozen=True)
 class Steps:
-    """From the first step that was reported to the last of a whole training, on a log scale."""
+    """The range of steps from the first reported to the last of a whole training, on a log scale."""
 
     first: int
     last: int
     parameter: Integer
-    space: Space  # the study's parameters, and then that one
+    space: Space  # the study's parameters, followed by `parameter`
 
     @classmethod
     def of(cls, space: Space, first: int, last: int) -> Self:
@@ -79,6 +79,8 @@ class Rungs:
 
 
 class Fidelities:
+    """Turns a study's trials and learning curves into the results that models learn from."""
+
     def __init__(self, view: Trials, max_steps: int | None) -> None:
         self._view, self.max_steps = view, max_steps
         self._steps: Steps | None = None
@@ -88,7 +90,7 @@ class Fidelities:
         self._summaries: dict[int, tuple[int, State, list[ObservedResult]]] = {}
 
     def steps(self) -> Steps | None:
-        """None while there is only one step. Without `max_steps`, the longest curve is a whole one."""
+        """The range of steps, or None if there is only one. Without `max_steps`, the longest curve ends it."""
         trials = self._view.trials if self._view.has_reports else []
         if not (curves := [trial.curve for trial in trials if trial.curve and trial.state != State.FAILED]):
             return None
@@ -100,7 +102,7 @@ class Fidelities:
         return self._steps if last > first else None
 
     def observations(self, steps: Steps | None) -> list[ObservedResult]:
-        """In the trials' order. However long a curve is, it gives a few."""
+        """The results in the trials' order. A curve gives only a few, however long it is."""
         view = self._view
         if not steps:
             return [self._whole(trial) for trial in view.ok]
@@ -149,7 +151,7 @@ class Fidelities:
         return ObservedResult(trial.number, trial.values | constrained, seconds=trial.duration)
 
     def _summary(self, trial: Trial, curve: Curve, steps: Steps) -> list[ObservedResult]:
-        """A curve at its end, at the step that it was proposed for, and at the `LEVELS`."""
+        """A curve's results at its end, at the step that it was proposed for, and at the `LEVELS`."""
         revision, state, summary = self._summaries.get(trial.number, (0, None, []))
         is_fresh = curve.revision < (STALE * revision if state == State.RUNNING else revision + 1)
         if state == trial.state and is_fresh:

@@ -10,18 +10,20 @@ from mbmo.search.race import Race
 from mbmo.trials import State, Trial, Trials
 from mbmo.trials.steps import smoothed
 
-SHARES = 1.5 ** np.arange(-9, 1)  # of a training's steps, at which it is judged
-MAX_FIELD = 500  # trials, the newest
+SHARES = 1.5 ** np.arange(-9, 1)  # the shares of a training's steps at which it is judged
+MAX_FIELD = 500  # only this many of the newest trials compete
 
 
 class Fields:
+    """Builds the `Race` of a study's trials."""
+
     def __init__(self, view: Trials, histories: HistoryBuilder) -> None:
         self._view, self._histories, self.rungs = view, histories, Rungs(view.space)
         # By trial: the state of its curve when its losses were computed, and those losses at the rungs.
         self._losses: dict[int, tuple[object, Array]] = {}
 
     def trials(self) -> list[Trial]:
-        """Those that compete. A configuration that was trained again does so with its newest run."""
+        """The trials that compete. A configuration that was trained again competes with its newest run."""
         view, newest = self._view, self._view.trials[-MAX_FIELD:]
         ignored = view.outside | view.voided | {trial.plan.get("extends") for trial in newest}
         return [trial for trial in newest if trial.number not in ignored and trial.state != State.LOST]
@@ -43,7 +45,10 @@ class Fields:
         return Race(steps / steps[-1], losses, is_out, _are_broad(trials))
 
     def over_parameters(self, trials: list[Trial]) -> tuple[Race, list[Trial]]:
-        """Trials that differ only in their fidelities are one entry. Also returns the first trial of each."""
+        """The race over the fidelity parameters, and the first trial of each entry.
+
+        Trials that differ only in their fidelities are one entry.
+        """
         view, points = self._view, self._histories.points[[trial.number for trial in trials]]
         first: Indices
         _, first, rows = np.unique(

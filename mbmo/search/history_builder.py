@@ -19,7 +19,7 @@ from mbmo.trials import Goals, State, Trial, Trials
 
 logger = logging.getLogger("mbmo")
 
-MIN_DESIGN = 4  # results to tell an objective's scale from
+MIN_DESIGN = 4  # the fewest results that an objective's scale is judged from
 
 
 class HistoryBuilder:
@@ -38,7 +38,7 @@ class HistoryBuilder:
 
     @property
     def points(self) -> Array:
-        """A row for each trial."""
+        """The point of each trial, a row for each."""
         self._catch_up()
         return self._points
 
@@ -49,7 +49,7 @@ class HistoryBuilder:
         return self._keys
 
     def taken(self, horizon: Horizon) -> Indices:
-        """The keys of what is not to be proposed again."""
+        """The keys of the configurations that must not be proposed again."""
         return np.delete(self.keys, [*self._view.voided, *self._view.outside, *self.open_trials(horizon)])
 
     def open_trials(self, horizon: Horizon) -> list[int]:
@@ -62,11 +62,14 @@ class HistoryBuilder:
 
     @property
     def aims_at_the_top(self) -> bool:
-        """With one objective, a longer training is never worse, and a poor one will be stopped anyway."""
+        """Whether only results at the top of every fidelity are wanted.
+
+        With one objective, a longer training is never worse, and a poor one will be stopped anyway.
+        """
         return len(self._view.goals.objectives) == 1 or not self._view.partial_results
 
     def history(self, horizon: Horizon, memory: dict[Any, Any], reserve: Sequence[Array] = ()) -> History:
-        """The points in `reserve` count as running."""
+        """The study as a method sees it. The points in `reserve` count as running."""
         view, goals, steps = self._view, self._view.goals, self.fidelities.steps()
         observations = [o for o in self.fidelities.observations(steps) if o.number not in view.outside]
         numbers = np.array([observation.number for observation in observations], dtype=int)
@@ -150,7 +153,10 @@ class HistoryBuilder:
 def _without_extremes(
     rows: Array, excesses: Array, choices: Array, goals: Goals, design: int
 ) -> tuple[Mask, Array]:
-    """Which results have not diverged; and their rows, with those after the results, on a scale fit for models."""
+    """A mask of the results that have not diverged, and their rows on a scale fit for models.
+
+    Any rows after the results, such as limits, are kept and scaled in the same way.
+    """
     n, others = len(excesses), [j for j, name in enumerate(goals.objectives) if name != goals.cost]
     usable = ~diverged(np.hstack([rows[:n], np.maximum(excesses, 0)]), choices, design)
     feasible = (excesses <= 0).all(axis=1)
@@ -163,7 +169,7 @@ def _without_extremes(
 
 
 def _diverged_trials(observations: list[ObservedResult], usable: Mask) -> list[int]:
-    """Those with nothing but extreme values, even at a step where others have ordinary ones."""
+    """The trials that have nothing but extreme values, even at a step where others have ordinary ones."""
     ordinary = list(compress(observations, usable))
     first = min(math.inf if o.step is None else o.step for o in ordinary)
     extreme = {o.number for o in compress(observations, ~usable) if o.step is None or o.step >= first}
@@ -171,7 +177,7 @@ def _diverged_trials(observations: list[ObservedResult], usable: Mask) -> list[i
 
 
 def _violations(excesses: Array, design: int) -> Array:
-    """In units of each column's range, and still 0 at the bound."""
+    """The excesses in units of each column's range, and still 0 at the bound."""
     violations = np.empty_like(excesses)
     for j, excess in enumerate(excesses.T):
         scaled = compressed(np.r_[0, excess], excess, design)

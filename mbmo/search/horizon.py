@@ -7,15 +7,15 @@ from statistics import median
 from mbmo.search.roles import Budgets
 from mbmo.trials import Trials
 
-DEFAULT_BUDGET = 100
+DEFAULT_BUDGET = 100  # evaluations that are assumed if no budget is known
 UNHURRIED = 0.5  # seconds per trial, of which a proposal at full effort takes about a twentieth
 
 
 @dataclass(frozen=True)
 class Horizon:
-    evaluations: int  # that are left, or that will fit into the time
+    evaluations: int  # the number that are left, or that will fit into the time
     time_limit: float | None  # the seconds after which a trial that starts now is stopped
-    seconds: float | None = None  # of the time budget, if that will run out before evaluations do
+    seconds: float | None = None  # the whole time budget, if that will run out before evaluations do
     spent: float = 0.0  # the share of those seconds that has gone
 
 
@@ -27,7 +27,7 @@ class Forecast:
         self._first = (-math.inf, 0)  # the seconds left, and the evaluations done, at the first call
 
     def horizon(self, n: int, budgets: Budgets) -> Horizon:
-        """For a proposal of n trials."""
+        """The horizon for a proposal of n trials."""
         evaluations_left, seconds_left, time_limit = astuple(budgets)
         done = self._view.started
         # An unknown budget is taken to be the default one, doubled as often as it has been passed.

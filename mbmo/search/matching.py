@@ -20,7 +20,7 @@ MIN_SHARE = 0.1  # of a parameter's earlier values that must have a place today,
 class Match:
     points: Array  # (n, d): beyond [0, 1] where a range was wider, and NaN for a value that has no place
     shared: Mask  # (d,): the parameters that both studies search. The others are at their default or middle
-    known: Mask  # (d,): those, and the ones with a default
+    known: Mask  # (d,): the shared parameters, and those with a default
     others: Array  # (n, e): the features of the parameters that only the earlier study searched
 
     @classmethod

@@ -15,12 +15,12 @@ from mbmo.search.roles import Proposal
 from mbmo.trials import State, Trial, Trials
 
 REPEAT_OF = "repeat_of"  # the extra that names the trial which one repeats
-MAX_REPEATS = 3  # of a study: enough to tell noise that matters from noise that does not
-ROUNDING = 1e-9  # of a value: a smaller difference is no noise
+MAX_REPEATS = 3  # in a study: enough to tell noise that matters from noise that does not
+ROUNDING = 1e-9  # a relative difference below this is no noise
 
 
 def repeated(view: Trials) -> list[tuple[Trial, Trial]]:
-    """Each ok repeat that the search has asked for, after the trial that it repeats."""
+    """The pairs (original, repeat) of ok trials, for the repeats that the search has asked for."""
     pairs = []
     for trial in view.trials:
         number = trial.extras.get(REPEAT_OF)
@@ -32,7 +32,7 @@ def repeated(view: Trials) -> list[tuple[Trial, Trial]]:
 
 
 def noisy_objectives(view: Trials, pairs: Sequence[tuple[Trial, Trial]]) -> list[str]:
-    """Those in which a repeat has differed. A clock always does, so the cost alone makes no study noisy."""
+    """The objectives in which a repeat differed. Timings always do, so the cost alone makes no study noisy."""
     goals = view.goals
     names = [
         name
@@ -62,7 +62,7 @@ class Repeats:
         self._begun: list[int] = []  # the numbers of the trials that were repeated
 
     def are_wanted(self, suspected: Iterable[int]) -> bool:
-        """Given the objectives that the models suspect."""
+        """Whether trials should be repeated, given the objectives that the models suspect of noise."""
         view, names = self._view, list(self._view.goals.objectives)
         if view.has_reports or len(self._begun) >= MAX_REPEATS or self._check_noise is False:
             return False
@@ -106,14 +106,17 @@ class Repeats:
         return [trials[row] for row in order]
 
     def _wanted(self, pairs: list[tuple[Trial, Trial]]) -> int:
-        """Where different configurations often tie, as in an error rate, one equal repeat may be chance."""
+        """The number of repeats that the study needs.
+
+        Where different configurations often tie, as in an error rate, one equal repeat may be chance.
+        """
         if noisy_objectives(self._view, pairs):
             return MAX_REPEATS
         values = [trial.values[self._view.goals.main] for trial in self._view.ok]
         return 2 if pairs and values.count(pairs[0][0].values[self._view.goals.main]) > 2 else 1
 
     def _will_be_used_up(self, evaluations_left: int) -> bool:
-        """A repeat must not keep the budget from covering a small space."""
+        """Whether the budget covers the whole of a small space, which a repeat must not prevent."""
         space, reach = self._view.space, self._view.started + evaluations_left
         if not all(parameter.discrete for parameter in space.parameters.values()):
             return False

@@ -28,7 +28,7 @@ LEAD = 0.6  # the margin within which a trial goes on against the models, or is 
 SECOND_RUN = 3  # a configuration that is trained again gets at least this many times its steps
 MIN_UNDEFINED = 10  # steps without a finite value that are a divergence, before any training has ended
 
-Candidate = tuple[float, Proposal]  # with its margin, which is at most 1 if it is due
+Candidate = tuple[float, Proposal]  # a proposal and its margin, which is at most 1 if it is due
 
 
 class Promotion:
@@ -63,7 +63,7 @@ class Promotion:
         return Verdict.GO_ON if goes_on else Verdict.PAUSE
 
     def continuations(self, n: int, horizon: Horizon, is_used_up: bool = False) -> list[Proposal]:
-        """Up to n ended trials that are now among the best, to take further. Any is, once the space is used up."""
+        """Up to n ended trials that are now among the best, to take further. In a used-up space, any will do."""
         if n <= 0 or not (horizon.seconds or self._view.training.resumable):
             return []
         if self._histories.fills_a_front(horizon) and not is_used_up:
@@ -72,7 +72,7 @@ class Promotion:
         return [proposal for margin, proposal in found if margin <= 1 or is_used_up][:n]
 
     def longer_run(self, trial: Trial) -> Proposal:
-        """How a trial that was cut short gets more steps."""
+        """The proposal that gives more steps to a trial that was cut short."""
         view, is_broad = self._view, trial.plan.get("is_broad", False)
         if trial.state == State.PAUSED and view.training.resumable:
             return Proposal(trial, is_broad=is_broad)
@@ -130,7 +130,7 @@ class Promotion:
             return
         race = self._fields.over_steps(trials, steps)
         for rung in set(race.reached[rows].tolist()) - {len(steps) - 1}:
-            # One that has reached no rung was cut off by the end of a run.
+            # A trial that has reached no rung was cut off by the end of a run.
             margins = self._margins(race, rung, horizon) if rung >= 0 else np.zeros(len(trials))
             margins /= LEAD
             for row in np.intersect1d(rows, np.flatnonzero(race.reached == rung)):
@@ -155,7 +155,7 @@ class Promotion:
 
 
 def has_diverged(view: Trials, curve: Curve) -> bool:
-    """Whether it has gone without a finite value for twice as long as any training that had one again.
+    """Whether the curve has lacked a finite value for twice as long as any training that had one again.
 
     Many programs validate only now and then, and report NaN or nothing between.
     """

@@ -16,13 +16,13 @@ import numpy as np
 
 from mbmo.arrays import Array, Indices, Mask
 
-MIN_FIELD = 3  # trials at a rung, for it to cut any
+MIN_FIELD = 3  # the fewest trials that a rung needs before it cuts any
 HOPELESS = 0.5  # the share that goes on if there is no time to save
 
 
 @dataclass(frozen=True)
 class Race:
-    """n configurations at r rungs, of which the last is the real thing."""
+    """The losses of n configurations at r rungs, of which the last is a whole training."""
 
     shares: Array  # (r,): of the work of a whole training
     losses: Array  # (n, r, m): lower is better, and NaN where a rung was not reached
@@ -31,12 +31,12 @@ class Race:
 
     @cached_property
     def reached(self) -> Indices:
-        """The highest rung (n,) of each, or −1."""
+        """The highest rung (n,) that each configuration has reached, or −1."""
         is_known = np.isfinite(self.losses).all(axis=2)
         return np.asarray((is_known * np.arange(1, len(self.shares) + 1)).max(axis=1, initial=0) - 1)
 
     def margins(self, rung: int, patience: float | None, doubt: float = 0) -> Array:
-        """Each one's standing (n,) over the worst that may go on, so at most 1 if it does. `patience` is a.
+        """Each configuration's standing (n,) over the worst that may go on: at most 1 if it does. `patience` is a.
 
         Broad trials are a field of their own, lest a method's cluster of similar trials crowd them out. Without a
         patience they are everyone's field, and only those that are behind half of them stop. `doubt` is a number
@@ -53,7 +53,10 @@ class Race:
         return margins
 
     def _ahead(self, rung: int, field: Mask) -> tuple[Array, Indices]:
-        """How many of the field are ahead of each (n,) at the rung, or NaN if it is not there; and of how many."""
+        """How many of the field are ahead of each configuration (n,) at the rung, and how many rivals each has.
+
+        The first is NaN for a configuration that has not reached the rung.
+        """
         is_there = np.isfinite(self.losses[:, rung]).all(axis=1)
         rivals = field & is_there
         size = (rivals | (field & self.is_out)).sum()
@@ -64,7 +67,7 @@ class Race:
 
     @cached_property
     def _winners(self) -> Indices:
-        """Those that have finished, and that no other has beaten there."""
+        """The configurations that have finished, and that no other has beaten at the last rung."""
         finished = np.flatnonzero(self.reached == len(self.shares) - 1)
         beaten = _beaten(self.losses[finished, -1], self.losses[finished, -1])
         return np.asarray(finished[beaten == beaten.min(initial=np.inf)])

@@ -33,12 +33,12 @@ class Proposal:
     """A configuration to start, or a paused trial to continue. The other fields become the trial's `plan`."""
 
     what: Params | Trial
-    step: int | None = None  # that it is meant to reach
+    step: int | None = None  # the step that it is meant to reach
     until: int | None = None  # the step before which it is not to be cut short
     extends: int | None = None  # the trial whose configuration it takes further, from scratch
     is_broad: bool = False  # it was drawn from the whole space, and not aimed by a method
     is_whole: bool = False  # it is to be trained to the end, however it looks on the way
-    seconds: float | None = None  # that it is meant to take
+    seconds: float | None = None  # the seconds that it is meant to take
     time_limit: float | None = None  # the seconds after which `run` kills it
     repeat_of: int | None = None  # the trial that it measures again
 
@@ -52,7 +52,10 @@ class Proposal:
 
 
 class Verdict(Enum):
-    """In a study that is not resumable, a pause ends the trial too, and its configuration may be run again."""
+    """The decision on a running trial.
+
+    In a study that is not resumable, a pause ends the trial too, and its configuration may be run again.
+    """
 
     GO_ON = auto()
     PAUSE = auto()

@@ -11,19 +11,19 @@ import numpy as np
 from mbmo.arrays import Array
 from mbmo.surrogates import GaussianProcess
 
-MIN_POINTS = 4  # for a Gaussian process
-REFIT_GROWTH = 1.3  # of the points, before hyperparameters are learned again
+MIN_POINTS = 4  # the fewest that a Gaussian process is fitted to
+REFIT_GROWTH = 1.3  # the factor by which the points grow before hyperparameters are learned again
 
 
 class SecondsModel:
-    """Keep one for a whole study, since each fit starts from the last. `power` is β."""
+    """A model of a trial's seconds. Keep one per study, since each fit starts from the last. `power` is β."""
 
     def __init__(self) -> None:
         self._process = GaussianProcess(warp_inputs=False, warp_output=False)
         self._learned_from = 0
 
     def fit(self, features: Array, seconds: Array, log_work: Array | float = 0.0) -> Self:
-        """From the features (n, f) of at least one trial, its positive seconds (n,), and s (n,)."""
+        """Fit to the features (n, f) of at least one trial, their positive seconds (n,), and s (n,)."""
         logs, log_work = np.log(seconds), np.broadcast_to(log_work, len(seconds))
         self.power = float(np.clip(ridge_slope(log_work, logs, prior=1, weight=10), 0.7, 1.3))
         self._residuals = logs - self.power * log_work
@@ -35,7 +35,7 @@ class SecondsModel:
         return self
 
     def predict(self, features: Array, log_work: Array | float = 0.0, caution: float = 0.0) -> Array:
-        """The seconds (k,): their median, or so many standard deviations above it."""
+        """The predicted seconds (k,): their median, or `caution` standard deviations above it."""
         if len(self._residuals) < MIN_POINTS:
             residuals = np.full(len(features), self._residuals.max() if caution else self._residuals[-1])
         else:

@@ -16,10 +16,11 @@ from mbmo.search.roles import Proposal
 from mbmo.trials import State, Trial, Trials
 
 BROAD_SHARE = 0.4  # of a race's seconds: smooth objectives do better with less, and rugged ones with more
-BROAD_CHANCE = 0.85  # of a new trial while those are behind, so that a wide batch still has aimed ones
+# The chance that a new trial is broad while those are below their share. A wide batch still has aimed ones.
+BROAD_CHANCE = 0.85
 WHOLE_SHARE = 0.1  # of the seconds, for trainings that nothing stops
 FIRST_WHOLE = 2  # such trainings open a race: the fewest that can show the first steps to mislead
-MAX_WHOLE = 3  # of them at once
+MAX_WHOLE = 3  # whole trainings that run at once
 
 
 class Starts:

@@ -32,7 +32,7 @@ from mbmo.trials import Trial, Trials
 
 logger = logging.getLogger("mbmo")
 
-RECENT = 20  # proposals, whose times are kept
+RECENT = 20  # the number of newest proposals whose times are kept
 BROAD_CANDIDATES = 8  # random configurations, of which a broad trial is the best
 
 
@@ -48,7 +48,7 @@ class ModelSearch:
     ) -> None:
         self._given_size, self._earlier, self._check_noise = initial_size, earlier, check_noise
         self._is_bound = False
-        self.seconds: deque[float] = deque(maxlen=RECENT)  # that the last proposals took
+        self.seconds: deque[float] = deque(maxlen=RECENT)  # the times of the last proposals
         # The seconds between two workers' requests, in a run that need not be reproducible.
         self.pace = np.inf
         self.use(method)
@@ -60,7 +60,7 @@ class ModelSearch:
         self.drop_reserve()
 
     def bind(self, view: Trials) -> None:
-        """Set up the parts that keep summaries of the study, at the first sight of it."""
+        """Set up the parts that keep summaries of the study, on the first call."""
         if not self._is_bound:
             self._view, self._space, self._allowed, self._is_bound = view, view.space, view.allowed, True
             self._initial_size = self._given_size or min(view.space.dimension + 3, MAX_DEFAULT_DESIGN)
@@ -74,7 +74,7 @@ class ModelSearch:
             self._horizon = self._forecast.horizon(1, Budgets())
 
     def judge(self, view: Trials, trial: Trial, budgets: Budgets) -> Verdict:
-        """It goes by the horizon of the last proposal, since the study's clock may not be the budget's."""
+        """Judge by the horizon of the last proposal, since the study's clock may not be the budget's."""
         self.bind(view)
         assert trial.curve
         if has_diverged(view, trial.curve):
@@ -89,10 +89,10 @@ class ModelSearch:
 
     def drop_reserve(self) -> None:
         self._reserve: list[Array] = []  # points that were proposed ahead of need, and are no trials yet
-        self._ahead: Future[Array] | None = None  # more of them
+        self._ahead: Future[Array] | None = None  # more such points, from a search in the background
 
     def _is_modelling(self, chosen: int = 0) -> bool:
-        """Whether the next point is the method's, after so many that are about to start."""
+        """Whether the method proposes the next point, given that `chosen` trials are about to start."""
         enough = self._view.trained >= max(2, self._initial_size // 2)
         return enough and not self._is_random and self._design_left <= chosen and bool(self._view.ok)
 
@@ -152,7 +152,7 @@ class ModelSearch:
             self._reserve += list(ahead.result())
 
     def _history_for(self, n: int, budgets: Budgets, chosen: Sequence[Proposal] = ()) -> History:
-        """A search for n points reads nothing else of the study, so another thread may carry it out."""
+        """The history for n new points. A search reads nothing else of the study, so another thread may run it."""
         pending = [*self._reserve, *self._space.encode([self._params(each) for each in chosen])]
         horizon = self._forecast.horizon(n, budgets)
         history = self._histories.history(horizon, self._memory, pending)
@@ -166,7 +166,7 @@ class ModelSearch:
         return self._initial_size - self._view.counted - len(self._view.running)
 
     def _design(self) -> Iterator[Proposal]:
-        """Another one after trials were voided, in case their configurations were at fault after all."""
+        """The initial design. It changes after trials were voided, in case their configurations were at fault."""
         rng = np.random.default_rng([self._view.seed, 0, len(self._view.voided)])
         sources = [] if self._is_random else self._histories.sources
         points = design.initial(self._initial_size, self._space, self._allowed, rng, sources)
@@ -185,7 +185,7 @@ class ModelSearch:
                 yield self._planned(self._reserve.pop(0))
 
     def _planned(self, point: Array) -> Proposal:
-        """A coordinate beyond the parameters is the step that the configuration is meant for."""
+        """The proposal for a point. A coordinate beyond the parameters is the step that it is meant for."""
         steps = self._histories.fidelities.steps() if len(point) > self._space.dimension else None
         return Proposal(self._space.decode(point), steps.decode(point[-1]) if steps else None)
 
@@ -194,7 +194,7 @@ class ModelSearch:
         return self._view.configurations[what.number] if isinstance(what, Trial) else what
 
     def _unseen(self, candidates: Iterator[Proposal], n: int, chosen: list[Proposal]) -> list[Proposal]:
-        """Every new configuration passes here, so this is what keeps out repeats and forbidden ones."""
+        """Up to n candidates that are neither repeats nor forbidden. Every new configuration passes here."""
         if n <= 0:
             return []
         found: list[Proposal] = []

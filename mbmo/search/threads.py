@@ -1,4 +1,4 @@
-"""Small matrices are slower on many threads, and the cores belong to the workers."""
+"""One thread for the search: small matrices are slower on many, and the cores belong to the workers."""
 
 import threading
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ _users = 0
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """The limit holds for the whole process, so only the last of several threads to leave lifts it."""
+    """Limit the native thread pools to one. That holds process-wide, so the last thread to leave lifts it."""
     global _users
     with _lock:
         if not _users:

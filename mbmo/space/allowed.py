@@ -15,12 +15,14 @@ Predicate = Callable[[Params], object]
 
 ANCHORS = 128  # allowed points, which stand for the whole allowed region
 DRAWS_AT_ONCE = 250
-MAX_DRAWS = 10_000  # for a sample
-MAX_FRUITLESS_DRAWS, MAX_FRUITLESS_SECONDS = 200_000, 3.0  # before nothing is taken to be allowed
-MIN_FRUITLESS_DRAWS = 1000  # however slow the predicate
-WALK_STEPS = 60
-BISECTIONS = 10
-PROBES = 48  # of each kind, to find the parameters that the predicate depends on
+MAX_DRAWS = 10_000  # the most random draws for one sample
+# The search for a first allowed point gives up at either of these limits.
+MAX_FRUITLESS_DRAWS = 200_000
+MAX_FRUITLESS_SECONDS = 3.0
+MIN_FRUITLESS_DRAWS = 1000  # draws that are made however slow the predicate is
+WALK_STEPS = 60  # of a random walk within the allowed region
+BISECTIONS = 10  # of the way from a forbidden point to an anchor, in a repair
+PROBES = 48  # allowed points, and as many forbidden ones, to find the parameters that matter
 
 
 class Allowed:
@@ -52,7 +54,7 @@ class Allowed:
         raise InputError(f"allowed must return True or False; got {verdict!r} for {params}")
 
     def explore(self, known: Array, rng: np.random.Generator) -> None:
-        """Find the anchors, which all that follows needs. The `known` points help if the region is tiny."""
+        """Find the anchors, which sampling and repairs need. The `known` points help if the region is tiny."""
         # The search likes bounds, so a predicate that fails at one should do so before any trial is paid for.
         probes = rng.uniform(-0.5, 1.5, (DRAWS_AT_ONCE, self._space.dimension)).clip(0, 1)
         self._probes, at_bounds = probes, probes[self(probes)]

@@ -14,7 +14,7 @@ from mbmo.errors import InputError, is_number, listing, require
 from mbmo.space.digests import Digests
 from mbmo.space.stored import key_of, matches, stored_forms
 
-MAX_LISTED = 20  # choices, in an error
+MAX_LISTED = 20  # the most choices that an error message lists
 
 
 class Missing(Enum):
@@ -84,7 +84,7 @@ class Categorical:
         return replace(self, default=Missing.DEFAULT)
 
     def excludes(self, value: Any) -> bool:
-        """Whether it is beyond the range, which only an `Ordinal` of numbers has."""
+        """Whether the value is beyond the range, which only an `Ordinal` of numbers has."""
         return False
 
     def check(self, name: str, value: Any) -> Any:

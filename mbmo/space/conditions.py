@@ -41,7 +41,7 @@ class Conditions:
         return {name: params[name] for name in self._parameters if name in params}
 
     def activating(self, params: Params, preferred: Params) -> Params:
-        """Some checked values, with values of the parents that they lack which make them active."""
+        """The checked `params`, with values for any missing parents that make them active."""
         for name in reversed(self.parents_first):
             if name in params:
                 needed = {

@@ -24,7 +24,9 @@ GENERATORS = (random.Random, np.random.RandomState, np.random.Generator)
 
 
 class Digests:
-    """`loose` leaves out what may differ in the same choice: the code of named functions and classes, the state
+    """Computes the hashes of objects, and remembers those of their parts.
+
+    `loose` leaves out what may differ in the same choice: the code of named functions and classes, the state
     of random generators, and what an estimator has learnt. `compiled` takes functions by their bytecode, which
     their copies have too, and not by their source, which is the same in every version of Python.
     """
@@ -33,7 +35,7 @@ class Digests:
         self._loose, self._compiled = loose, compiled
         # By identity. Each entry holds its object too, so that no other gets its address.
         self._known: dict[int, tuple[Any, str]] = {}
-        self._cyclic: dict[int, tuple[Any, str]] = {}  # those that depend on where the walk began
+        self._cyclic: dict[int, tuple[Any, str]] = {}  # digests that depend on where the walk began
         self._cycles = 0
 
     def of(self, value: Any) -> str:
@@ -112,7 +114,7 @@ def without_addresses(text: str) -> str:
 
 
 def _surroundings(function: FunctionType) -> list[Any]:
-    """The values that its code works with. Globals that can change while a program runs are left out."""
+    """The values that a function works with. Globals that can change while a program runs are left out."""
     used = {}
     for name in sorted({name for code in nested_code(function.__code__) for name in code.co_names}):
         value = function.__globals__.get(name)
@@ -125,7 +127,7 @@ def _surroundings(function: FunctionType) -> list[Any]:
 
 
 def _state(value: Any) -> list[Any]:
-    """What pickle would be told."""
+    """The state of an object, as pickle would see it."""
     reducer = copyreg.dispatch_table.get(type(value))
     try:
         reduced = reducer(value) if reducer else value.__reduce_ex__(4)

@@ -89,7 +89,7 @@ class Real:
         return replace(self, default=None)
 
     def excludes(self, value: Any) -> bool:
-        """Whether it is a number beyond the bounds."""
+        """Whether the value is a number beyond the bounds."""
         return is_number(value) and not self.low <= value <= self.high
 
     def check(self, name: str, value: Any) -> float:
@@ -147,7 +147,7 @@ class Real:
 
     @cached_property
     def _ends(self) -> tuple[float, float]:
-        """What 0 and 1 stand for. Half a step of margin gives the outer values their fair share."""
+        """The ends of the range, on its own scale. Half a step of margin gives the outer values a fair share."""
         low, high = self.low, self.high
         if self.step is not None:
             high = low + (self._last_level + 0.5) * self.step

@@ -16,7 +16,7 @@ from mbmo.space.stored import is_literal
 
 Parameter = Real | Categorical
 
-MIN_ORDERED = 4  # numbers in a list, for their order to help more than it restricts
+MIN_ORDERED = 4  # the fewest numbers in a list for their order to help more than it restricts
 CONSTANTS = (type(None), str, bytes, Number, np.generic, Enum, os.PathLike)
 
 
@@ -45,6 +45,6 @@ def _one_of(values: Sequence[Any]) -> Parameter:
 
 
 def _identity(value: Any) -> str | int:
-    """Objects that print alike may still differ, but plain values that do are repeats."""
+    """A key to find repeats by: a plain value's repr, or else the id, as objects that print alike may differ."""
     value = value.item() if isinstance(value, np.generic) and is_literal(value.item()) else value
     return repr(value) if is_literal(value) else id(value)

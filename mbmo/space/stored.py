@@ -35,12 +35,12 @@ def stand_in(stored: Any) -> Any:
 
 
 def key_of(stored: Any) -> str:
-    """Unlike ==, it tells 1 from 1.0 and True."""
+    """A key for a stored choice. Unlike ==, it tells 1 from 1.0 and True."""
     return repr(stored)
 
 
 def is_literal(value: Any) -> bool:
-    """Whether its repr says all there is to it."""
+    """Whether the value's repr describes it completely."""
     if type(value) is dict:
         return all(map(is_literal, value.items()))
     return all(map(is_literal, value)) if type(value) in (tuple, list) else type(value) in SCALARS

@@ -12,13 +12,13 @@ from mbmo.trials import Ledger
 
 Initial = Sequence[Mapping[str, Any]] | Mapping[str, Any] | None
 
-MAX_COMPLETIONS = 20_000  # random ones, of a partial configuration that is forbidden with the usual values
+MAX_COMPLETIONS = 20_000  # random completions that are tried if the usual values are forbidden
 
 
 @dataclass(frozen=True)
 class Baseline:
     params: Params
-    stated: Params  # the part of them that the user has given
+    stated: Params  # the part of `params` that the user has given
 
 
 def listed(initial: Initial) -> Sequence[Mapping[str, Any]]:
@@ -29,7 +29,7 @@ def listed(initial: Initial) -> Sequence[Mapping[str, Any]]:
 
 
 def baselines_of(space: Space, initial: Initial, allowed: Allowed | None) -> list[Baseline]:
-    """Checked and completed, with the defaults first."""
+    """The checked and completed baselines, with the defaults first."""
     named = [("the defaults", space.defaults)] if space.defaults else []
     baselines = []
     for subject, stated in [*named, *((f"initial[{i}]", each) for i, each in enumerate(listed(initial)))]:
@@ -46,7 +46,7 @@ def completed(space: Space, given: Mapping[str, Any]) -> Params:
 
 
 def missing(baselines: list[Baseline], ledger: Ledger) -> list[Params]:
-    """Those that no trial stands for yet, each once.
+    """The baselines that no trial stands for yet, each once.
 
     A trial matches a partial baseline if the given parameters agree. The others depend on the space, which may
     have changed.
@@ -56,7 +56,7 @@ def missing(baselines: list[Baseline], ledger: Ledger) -> list[Params]:
     # Marked trials that do not count: voided or forbidden ones, and lost ones that may not run again.
     void = {n for n in ledger.outside if n in ledger.to_retry or ledger.trials[n].forbidden} | ledger.voided
     marked = [ledger.configurations[t.number] for t in ledger.trials if t.baseline and t.number not in void]
-    # One beyond a narrowed range has the key of the nearest configuration within it, which it is not.
+    # A trial beyond a narrowed range has the key of the nearest configuration within it, but is another.
     keys = [(key, space.contains(params)) for key, params in zip(space.keys_of(marked), marked, strict=True)]
     spare = dict(zip(keys, marked, strict=True))
     due = []
@@ -83,10 +83,10 @@ def _baseline(space: Space, given: Mapping[str, Any], allowed: Allowed | None) -
 
 
 def _completions(space: Space, stated: Params) -> Iterator[Params]:
-    """What is left out takes its default, or else the middle of its range or its first choice.
+    """Ways to complete a partial configuration, the usual one first.
 
-    A fidelity takes its top.
-    Then come random values: first for the parameters without a default, and then for the others too.
+    There, a missing parameter takes its default, or else the middle of its range or its first choice, and a
+    fidelity takes its top. Then come random values: first for the parameters without a default, then for all.
     """
     fixed = space.conditions.activating(stated, space.defaults)
     middles = {

@@ -11,8 +11,8 @@ from mbmo.surrogates import GaussianProcess
 from mbmo.trials import Ledger
 
 MAX_ROWS = 500  # measurements that a model sees: the newest, and an even sample of the others
-GROWTH = 1.1  # of the study, between two times that hyperparameters are learned
-MAX_SHIFT = 3  # standard errors, that an estimate may be from what was measured
+GROWTH = 1.1  # the factor by which the study grows before hyperparameters are learned again
+MAX_SHIFT = 3  # the most standard errors between an estimate and what was measured
 BULK = 2000  # configurations that are predicted at once
 
 
@@ -21,10 +21,11 @@ class Estimates:
         self._ledger = ledger
         self._state: object = None
         self._by_number: dict[int, dict[str, float]] = {}
-        self._learned: dict[str, tuple[bytes, GaussianProcess]] = {}  # by objective, with what from
+        # By objective: the data that its hyperparameters were learned from, and its model.
+        self._learned: dict[str, tuple[bytes, GaussianProcess]] = {}
 
     def by_number(self) -> dict[int, dict[str, float]]:
-        """In the user's units, for the ok trials. Empty unless repeats have shown noise."""
+        """The estimates for the ok trials, in the user's units. They are empty unless repeats show noise."""
         ledger = self._ledger
         factors = tuple(ledger.measurements.speed_factors.items())
         pairs = repeated(ledger)
@@ -69,7 +70,7 @@ class Estimates:
         return estimates
 
     def _fitted(self, name: str, X: Array, y: Array, noise: float) -> GaussianProcess:
-        """Hyperparameters come from a fresh fit to the first rows, so that no earlier call has a say."""
+        """A model of the data. Its hyperparameters are fitted afresh to the first rows, whatever came before."""
         known = int(np.ceil(GROWTH ** np.floor(np.log(len(y)) / np.log(GROWTH) - 1e-9)))
         data = np.r_[y[:known], noise].tobytes()
         if self._learned.get(name, (None,))[0] != data:

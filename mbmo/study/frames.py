@@ -10,7 +10,7 @@ from mbmo.errors import InputError, listing
 from mbmo.space import Categorical, Params, Space
 from mbmo.trials import Ledger, Outcome, State, Trial
 
-# As mbmo and Optuna spell them. Rows in any other state have no result to learn from.
+# The states as mbmo and Optuna spell them. Rows in any other state have no result to learn from.
 _ENDED = dict.fromkeys(["ok", "complete"], State.OK) | dict.fromkeys(
     ["failed", "fail", "pruned"], State.FAILED
 )
@@ -105,7 +105,10 @@ def _columns(frame: pd.DataFrame, sources: dict[str, list[str]], optional: set[s
 
 
 def _cell(value: Any, name: str, space: Space) -> Any:
-    """A table turns None into NaN, and a file turns a choice into its text, which `as_csv` may have quoted."""
+    """The parameter value that a table's cell stands for.
+
+    A table turns None into NaN, and a file turns a choice into its text, which `as_csv` may have quoted.
+    """
     parameter = space.parameters[name]
     if isinstance(parameter, Categorical) and isinstance(value, str):
         spelt_so = [choice for choice in parameter.choices if value in (str(choice), f"'{choice}")]

@@ -34,10 +34,10 @@ class HypervolumeGrowth:
         return [self._trials[row] for row in shown], shown + 1
 
     def volumes(self, counts: Indices) -> Array:
-        """The hypervolume of the first so many trials."""
+        """The hypervolume of the first `count` trials, for each of the counts."""
         return hypervolumes(self._values, self._reference, counts)
 
     def shares(self, counts: Indices) -> Array:
-        """As shares of the largest. Extremely good values are drawn in, or they would hide all progress."""
+        """The `volumes` as shares of the largest. Extremely good values are drawn in, lest they hide progress."""
         values = np.maximum(self._values, winsorised(self._values)) if self._trials else self._values
         return hypervolumes(values, self._reference, counts, relative=True)

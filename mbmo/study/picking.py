@@ -30,7 +30,7 @@ def front_of(results: list[Trial], goals: Goals, estimates: ByNumber) -> list[Tr
 
 
 def _unbeaten_by_baselines(trials: list[Trial], goals: Goals) -> list[Trial]:
-    """No model may put a trial that was measured as worse in the place of the user's own configuration."""
+    """The trials that no baseline dominates as measured. No model may put a worse trial in a baseline's place."""
     values = goals.minimised([trial.values for trial in trials])
     beaten = np.zeros(len(trials), dtype=bool)
     for baseline in values[[row for row, trial in enumerate(trials) if trial.baseline]]:

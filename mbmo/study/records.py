@@ -141,7 +141,7 @@ class Records(Results):
             yield
 
     def end_run(self, reason: str) -> None:
-        """It is recorded so that the run's last seconds count towards the time budget."""
+        """Record the end of a run, so that its last seconds count towards the time budget."""
         self.stop_reason = reason
         self._ledger.record({"event": "stop", "reason": reason})
 
@@ -162,14 +162,14 @@ class Records(Results):
         self._ledger.to_retry.pop(trial.number, None)
 
     def void(self, trials: list[Trial]) -> None:
-        """Have these cost no budget and teach the models nothing."""
+        """Mark these trials as costing no budget and teaching the models nothing."""
         self._ledger.void(trials)
 
     def add_extras(self, trial: Trial, extras: Mapping[str, Any]) -> None:
         self._ledger.record({"event": "extras", "number": trial.number, "extras": extras})
 
     def set_speed_factors(self, factors: Mapping[str, float]) -> None:
-        """By worker or host. Costs that were or will be measured there are divided by it."""
+        """Record speed factors by worker or host. Past and future costs from there are divided by them."""
         self._ledger.record(*({"event": "pace", "place": place, "pace": f} for place, f in factors.items()))
 
     def _allows(self, params: Params) -> bool:

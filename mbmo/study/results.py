@@ -60,7 +60,7 @@ def load(path: str | os.PathLike[str]) -> "Results":
 
 
 def stored_results(journal: Path) -> "Results | None":
-    """For a run that may be resuming: None if there is no such file, or no result in it."""
+    """The results in a journal that a run may resume, or None if there is no such file or no result in it."""
     if not (journal.is_file() and any(Journal(journal).read(only="open"))):
         return None
     results = load(journal)
@@ -153,7 +153,7 @@ class Results:
 
     @property
     def repeats(self) -> Counter[int]:
-        """By trial number, also those that gave no result."""
+        """The number of repeats by trial number, including those that gave no result."""
         return self._ledger.repeats
 
     @property

@@ -112,7 +112,7 @@ class Study(Records):
         self._strategy = strategy or ModelSearch(method, initial_size, views, check_noise)
         if isinstance(self._strategy, ModelSearch):
             self._strategy.bind(ledger)
-        self._budgets, self._asked_at = Budgets(), 0.0  # those of the last `ask`
+        self._budgets, self._asked_at = Budgets(), 0.0  # the budgets and the clock at the last `ask`
         self._verdicts: dict[int, Verdict] = {}  # on the running trials that were told to stop
 
     @property

@@ -14,7 +14,7 @@ class Waiting:
     def __init__(self, ledger: Ledger, baselines: list[Baseline], allowed: Allowed | None) -> None:
         self._ledger, self._baselines, self._allowed = ledger, baselines, allowed
         self._due: deque[Params] = deque()
-        self._voided: int | None = None  # trials, when `_due` was worked out
+        self._voided: int | None = None  # the number of voided trials when `_due` was worked out
 
     def start(self) -> Trial | None:
         return self._start_baseline() or self._start_queued() or self._start_lost()
@@ -31,7 +31,7 @@ class Waiting:
         return trial
 
     def _not_yet_run(self, due: list[Params]) -> list[Params]:
-        """An ordinary trial that has had one of the configurations becomes the baseline."""
+        """The due configurations that no trial has had. An ordinary trial that has had one becomes a baseline."""
         ledger, space = self._ledger, self._ledger.space
         useless = ledger.voided | ledger.outside
         whole = [
@@ -66,7 +66,7 @@ class Waiting:
         return None
 
     def _may_run(self, params: Params, kind: str) -> bool:
-        """An earlier run may have had a wider space, or have allowed more."""
+        """Whether the configuration is still legal. An earlier run may have had a wider space, or allowed more."""
         if self._ledger.space.contains(params) and (not self._allowed or self._allowed.holds_for(params)):
             return True
         logger.warning(

@@ -20,7 +20,7 @@ WarmStart = FilePath | Results | Sequence[FilePath | Results] | None
 def earlier_studies(
     warm_start: WarmStart, definition: Definition, storage: FilePath | None
 ) -> tuple[Results, ...]:
-    """Each has a result, and shares a parameter and an objective with the study that is defined."""
+    """The studies to learn from. Each has a result, and shares a parameter and an objective with the new one."""
     if warm_start is None:
         return ()
     studies: dict[object, Results] = {}  # one that is named twice counts once

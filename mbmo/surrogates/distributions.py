@@ -10,10 +10,11 @@ from scipy.special import ndtr
 
 from mbmo.arrays import Array, Indices, Mask
 
-_NODES, _WEIGHTS = hermegauss(40)
+_NODES, _WEIGHTS = hermegauss(40)  # for the Gauss-Hermite quadrature of means and deviations
 _WEIGHTS /= _WEIGHTS.sum()
-_REACH, _FINENESS = 30, 512  # of the table over z: its ends, and its rows per unit
-_MIDDLE = _REACH * _FINENESS + 0.5
+_REACH = 30  # the table of `_truncated_normal` covers z from −_REACH to _REACH
+_FINENESS = 512  # its rows per unit of z
+_MIDDLE = _REACH * _FINENESS + 0.5  # its row for z = 0, plus a half so that truncation rounds
 
 
 @dataclass(frozen=True)
@@ -163,7 +164,7 @@ Distribution = Normal
 
 @cache
 def _truncated_normal() -> tuple[Array, Array, Array]:
-    """On a grid of z: Φ(z), and the mean of a standard normal below z, less and plus its standard deviation."""
+    """Tables over z of Φ(z), and of the mean of a standard normal below z minus and plus its deviation."""
     z = np.arange(-_REACH * _FINENESS, _REACH * _FINENESS + 1) / _FINENESS
     probability = ndtr(z)
     mean = -_density(z) / probability

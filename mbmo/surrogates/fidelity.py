@@ -17,7 +17,7 @@ from mbmo.arrays import Array, Indices
 # The median, the deviation of the logarithm, and the bounds of ℓ, p, a and c. The prior is wary: the first
 # step and the last have a correlation of 0.4.
 PRIORS = [(0.5, 0.7, 0.03, 30.0), (1.0, 0.5, 0.2, 5.0), (1.0, 1.0, 0.05, 100.0), (0.03, 1.5, 1e-6, 3.0)]
-COLUMNS = 2  # of `FidelityKernel.inputs`
+COLUMNS = 2  # the number of columns of `FidelityKernel.inputs`
 
 
 @dataclass(frozen=True)
@@ -29,13 +29,13 @@ class FidelityKernel:
     luck: float
 
     def inputs(self, x: Array) -> Array:
-        """For features (n, f): t, and a number that tells configurations apart."""
+        """The kernel's inputs (n, 2) for features (n, f): t, and a number that tells configurations apart."""
         others = np.rint(np.delete(x, self.columns, axis=1) * 2**20)
         weights = np.arange(1, others.shape[1] + 1) ** 7 % 1_000_003  # whole numbers, so that sums are exact
         return np.column_stack([x[:, self.columns].mean(axis=1).clip(1e-9), others @ weights])
 
     def covariance(self, plain: Array, left: Array, right: Array) -> Array:
-        """From A (n, k), between rows of `inputs`."""
+        """The covariance (n, k) between two sets of rows of `inputs`, given their plain covariance A (n, k)."""
         distances = abs(self._gaps(left[:, 0], right[:, 0]))
         covariance: Array = plain + self.luck * (left[:, 1, None] == right[:, 1])
         covariance *= (1 + distances) * np.exp(-distances)
@@ -48,7 +48,10 @@ class FidelityKernel:
         return np.asarray(self._amplitudes(inputs) ** 2 * (plain + self.luck))
 
     def gradient(self, inputs: Array, covariance: Array, by_covariance: Array) -> tuple[Array, Array]:
-        """Given twice a function's gradient in the covariance: that in A, and its own in log (ℓ, p, a, c)."""
+        """The gradients in A and in log (ℓ, p, a, c), given twice a function's gradient in the covariance.
+
+        Like the given gradient, the one in A is doubled.
+        """
         t, amplitudes = inputs[:, 0], self._amplitudes(inputs)
         gaps, by_log = self._gaps(t, t), by_covariance * covariance
         distances = abs(gaps)

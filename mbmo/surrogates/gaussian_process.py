@@ -13,13 +13,14 @@ from mbmo.surrogates.distributions import Distribution, LogitNormal, Normal
 from mbmo.surrogates.hyperparameters import Hyperparameters, Prior
 from mbmo.surrogates.likelihood import Solution, inverse_factor, negative_log_likelihood
 
-COLD_STEPS = 30
-WARM_STEPS = 10
-FORGETTING = 0.4  # of the way back to the prior, or an early mistake would be a local optimum for good
+COLD_STEPS = 30  # the most L-BFGS iterations of a fit that starts from the prior
+WARM_STEPS = 10  # the most for a fit that starts near the last one
+# A warm fit starts this share of the way back to the prior, or an early mistake would be a local optimum for good.
+FORGETTING = 0.4
 MAX_LEARNING_ROWS = 160  # each step is cubic in the rows, and hyperparameters settle long before this
-PENDING_NOISE = 1e-7
-MAX_ROUNDING_ERROR = 1e-4  # of a variance, over σ²
-BULK = 32  # points that are predicted at once
+PENDING_NOISE = 1e-7  # the jitter on the variances of pending points, over σ²
+MAX_ROUNDING_ERROR = 1e-4  # how far below zero a variance may be, over σ²
+BULK = 32  # predictions at this many points or more use single precision
 
 
 class GaussianProcess:
@@ -170,7 +171,7 @@ class GaussianProcess:
         return believer
 
     def _covariance(self, left: Array, right: Array, precision: type[np.floating] = np.float64) -> Array:
-        """Over σ² and without the noise, between rows of `Hyperparameters.inputs`."""
+        """The covariance between rows of `Hyperparameters.inputs`, over σ² and without the noise."""
         hyper = self.hyperparameters_
         (u, terms, levels), (v, other_terms, other_levels) = self._split(left), self._split(right)
         covariance: Array = terms @ other_terms.T

@@ -11,7 +11,7 @@ from mbmo.surrogates.trend import Trend
 from mbmo.surrogates.warps import InputWarp, OutputWarp
 
 SHARED = 6  # entries of θ that belong to no one feature
-MIN_NOISE_SHARE = 3e-3  # of the outputs' variance: the usual prior copes with less
+MIN_NOISE_SHARE = 3e-3  # less noise than this share of the outputs' variance keeps the usual prior
 
 
 class Hyperparameters:
@@ -54,12 +54,12 @@ class Prior:
 
     mean: Array
     std: Array
-    std_above: Array  # the mean
+    std_above: Array  # the standard deviation above the mean
     bounds: Array
 
     @classmethod
     def for_data(cls, rows: int, features: int, noise_share: float = 0, has_fidelity: bool = False) -> Self:
-        """`noise_share` is the part of the outputs' variance that repeats have shown to be noise."""
+        """The prior for data of this size. `noise_share` is the share of the variance known to be noise."""
         # Distances in the cube grow like √f, and the length scales must keep up.
         length = (0.5 * np.sqrt(features), 1.0, 0.01, 1000.0)
         warp = (1.0, 0.6, 0.2, 5.0)

@@ -8,7 +8,7 @@ import numpy as np
 
 from mbmo.arrays import Array
 
-_NOTHING = -50  # as an exponent: products of smaller numbers would be subnormal, and slow
+_NOTHING = -50  # the lowest exponent: products of smaller numbers would be subnormal, and slow
 
 
 def distances(u: Array, v: Array, precision: type[np.floating] = np.float64) -> Array:
@@ -29,7 +29,7 @@ def parts(s: Array) -> tuple[Array, Array]:
 
 
 def mixture(s: Array, smooth: Array, decay: Array, roughness: float) -> Array:
-    """k, in few passes over memory. Overwrites s and `smooth`."""
+    """The correlations k(s), in few passes over memory. Overwrites s and `smooth`."""
     s += 1
     s *= decay
     s *= roughness

@@ -12,14 +12,14 @@ from scipy.linalg import block_diag
 
 from mbmo.arrays import Array
 
-TASK_DISTANCE = 0.3  # what the prior on length scales then expects is a close task
+TASK_DISTANCE = 0.3  # the value of a task's own feature, which the prior on length scales takes as close
 
 
 @dataclass(frozen=True)
 class PooledStudy:
     X: Array  # (n, f): today's features, beyond [0, 1] where its ranges were wider
     others: Array  # (n, e): the features of parameters that only it has
-    assumed: Array  # (e,): those that today's points are taken to have
+    assumed: Array  # (e,): the values of `others` that today's points are taken to have
     y: Array  # (n,), on today's scale
 
 

@@ -35,7 +35,7 @@ _VALUES_AND_SLOPES, _DEGREES = np.array([_coefficients(0).T, _coefficients(1).T]
 @dataclass(frozen=True)
 class Trend:
     sizes: Array  # (f,): the standard deviation of each feature's linear coefficient, in units of σ
-    decay: float  # its ratio from one degree to the next
+    decay: float  # the ratio of that deviation from one degree to the next
 
     @property
     def bowl(self) -> float:
@@ -47,7 +47,7 @@ class Trend:
         return np.vstack([table.reshape(-1, len(w)), self.bowl * table[1].sum(axis=0)]).T
 
     def gradient(self, w: Array, terms: Array, by_terms: Array) -> tuple[Array, Array, float]:
-        """In w, log sizes and log decay, of a function whose gradient in the terms is given."""
+        """The gradients in w, log sizes and log decay, of a function whose gradient in the terms is given."""
         shape = (DEGREE, -1, len(w))
         by_table = by_terms.T[:-1].reshape(shape).copy()
         by_table[1] += self.bowl * by_terms[:, -1]
@@ -60,7 +60,7 @@ class Trend:
         return np.asarray(_VALUES_AND_SLOPES * self.decay ** _DEGREES[:, None])
 
     def _table(self, coefficients: Array, w: Array) -> Array:
-        """By degree, feature and row."""
+        """The polynomials with these coefficients at w, times the sizes, as (degree, feature, row)."""
         columns = np.ascontiguousarray(w.T)
         powers = np.empty((DEGREE + 1, *columns.shape))
         powers[0] = self.sizes[:, None]

@@ -20,7 +20,7 @@ class InputWarp:
         return np.asarray(1 - (1 - _squeezed(x) ** self.a) ** self.b)
 
     def gradient(self, x: Array, w: Array, by_w: Array) -> tuple[Array, Array]:
-        """In a and b, of a function whose gradient in w is given."""
+        """The gradients in a and b, of a function whose gradient in w is given."""
         log_power = self.a * np.log(_squeezed(x))
         rest = -np.expm1(log_power)  # 1 − xᵃ
         shared = by_w * self.b * (1 - w)
@@ -29,7 +29,7 @@ class InputWarp:
 
 @dataclass(frozen=True)
 class OutputWarp:
-    """The logit z = log (y − floor)/(ceiling − y), for y in [0, 1] and bounds that lie so far beyond that.
+    """The logit z = log (y − floor)/(ceiling − y) of y in [0, 1], with floor = −below and ceiling = 1 + above.
 
     With one bound close it is a logarithm, and with none as good as linear. Both are close for an error rate
     that levels out at the best possible and at chance.
@@ -46,7 +46,7 @@ class OutputWarp:
         return float(np.log(1 / (y + self.below) + 1 / (1 + self.above - y)).sum())
 
     def gradient(self, y: Array, by_z: Array) -> tuple[float, float]:
-        """In the two gaps, of a function whose gradient in z is given, minus `log_slope`."""
+        """The gradients in the two gaps, of a function whose gradient in z is given, minus `log_slope`."""
         rise, fall = 1 / (y + self.below), 1 / (1 + self.above - y)
         share = rise / (rise + fall)
         return self.below * float(rise @ (share + by_z)), self.above * float(fall @ (1 - share - by_z))

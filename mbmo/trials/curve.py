@@ -39,7 +39,7 @@ class Curve:
     seconds: "array[float]" = field(default_factory=lambda: array("d"))
     times: "array[float]" = field(default_factory=lambda: array("d"))
     columns: "dict[str, array[float] | list[Any]]" = field(default_factory=dict)
-    returned: set[str] = field(default_factory=set)  # the columns that no report has, but a returned result
+    returned: set[str] = field(default_factory=set)  # the columns that only a returned result has filled
     revision: int = 0  # counts the changes, for those who keep summaries
 
     def __len__(self) -> int:
@@ -90,7 +90,7 @@ class Curve:
         ]
 
     def is_defined(self, names: Iterable[str]) -> bool:
-        """Whether some report has a finite number for each of these."""
+        """Whether some report has a finite number for each of these names."""
         return bool(np.isfinite(self.table(names)).all(axis=1).any())
 
     def table(self, names: Iterable[str]) -> Array:

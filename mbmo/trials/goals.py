@@ -99,7 +99,7 @@ class Goals:
         return dict(returned)
 
     def fault(self, result: Mapping[str, Any]) -> str:
-        """Why a result cannot be used, if so."""
+        """Why a result cannot be used, or "" if it can."""
         for name in self.names:
             if not is_number(result[name]):
                 return f"{name} is {result[name]!r}, not a finite number"
@@ -120,7 +120,7 @@ class Goals:
         )
 
     def judge(self, table: Array) -> tuple[Array, Mask, Mask]:
-        """From results (n, len(names)), get the signed objectives and the masks of usable and accepted rows."""
+        """The signed objectives (n, m) of results (n, len(names)), and the masks of usable and accepted rows."""
         objectives, m = self.objectives.values(), len(self.objectives)
         losses = table[:, :m] * [objective.sign for objective in objectives]
         usable = np.isfinite(table).all(axis=1) & ~((table[:, :m] < 0) & [o.log for o in objectives]).any(

@@ -18,8 +18,8 @@ Record = dict[str, Any]
 
 FORMAT = "mbmo journal"
 VERSION = 1
-NAME_IN_A_FOLDER = "journal.jsonl"  # of results
-PIECE = 1 << 20  # bytes
+NAME_IN_A_FOLDER = "journal.jsonl"  # the journal's name in a results folder
+PIECE = 1 << 20  # bytes that are read at a time
 _HEADER = json.dumps({"format": FORMAT, "version": VERSION}).encode() + b"\n"
 
 _locked_files: WeakSet[FileIO] = WeakSet()
@@ -38,7 +38,7 @@ else:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB if locked else fcntl.LOCK_UN)
 
     def _close_inherited_files() -> None:
-        """A fork shares the lock, and would keep it after its holder has died."""
+        """Close the journals in a fork, which shares their locks and would keep them after the holder has died."""
         for file in _locked_files:
             file.close()
 
@@ -55,7 +55,7 @@ class Journal:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser().absolute()
         self._file: FileIO | None = None
-        self._end = 0  # of the last whole line that this object has read or written
+        self._end = 0  # the offset after the last whole line that this object has read or written
         self._is_at_end = False  # the file is locked, and known to end there
         self._synced = time.monotonic()
 
@@ -77,7 +77,7 @@ class Journal:
         return (record for record in self._records(only.encode()) if not only or record.get("event") == only)
 
     def _records(self, word: bytes) -> Iterator[Record]:
-        """A piece at a time, since a million reports would take a gigabyte as dicts."""
+        """Read the records a piece at a time, since a million reports would take a gigabyte as dicts."""
         with self.path.open("rb") as file:
             file.seek(self._end)
             first = 2

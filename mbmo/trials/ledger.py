@@ -22,7 +22,7 @@ logger = logging.getLogger("mbmo")
 
 @contextmanager
 def _without_collector() -> Iterator[None]:
-    """Replaying makes a million objects and no garbage, and looking for some would double its time."""
+    """Pause the garbage collector, which would double the time of a replay: a million objects, and no garbage."""
     was_on = gc.isenabled()
     gc.disable()
     try:
@@ -120,7 +120,7 @@ class Ledger(Trials):
             self.void(self.failures)
 
     def void(self, failures: list[Trial]) -> None:
-        """Have these cost no budget and teach the models nothing. Their configurations may be tried again."""
+        """Mark these trials as costing no budget and teaching nothing. Their configurations may be tried again."""
         if failures:
             self.record({"event": "void", "numbers": [trial.number for trial in failures]})
 
@@ -166,7 +166,7 @@ class Ledger(Trials):
         return trial
 
     def report(self, trial: Trial, record: Record) -> None:
-        """Reports outlast this process at once, but reach the disk only with the next record or second."""
+        """Record a report. It outlasts this process at once, but is synced only with the next record or second."""
         self.record(record | {"number": trial.number}, sync=False)
 
     def end(self, trial: Trial, state: State, **ending: Any) -> None:

@@ -10,7 +10,7 @@ from mbmo.trials.goals import Goals
 from mbmo.trials.measurements import Measurements
 from mbmo.trials.trial import State, Trial
 
-MAX_STEPS_OF_A_TRIAL = 10_000  # on the front: of more, only those that are 0.1% apart are kept
+MAX_STEPS_OF_A_TRIAL = 10_000  # the most on the front: of more, only those that are 0.1% apart are kept
 NUMBER, ROW, TIME, LOSSES = range(4)  # the columns of a table of steps; the last is the first of several
 
 

@@ -56,8 +56,8 @@ class Pause(NamedTuple):
     step: int
     began: float
     ended: float
-    duration: float | None  # of the trial up to then
-    host: str  # that ran it up to then
+    duration: float | None  # the trial's duration up to the pause
+    host: str  # the host that ran it up to the pause
 
 
 @dataclass
@@ -131,14 +131,14 @@ class Trial:
     standard_errors: dict[str, float] = field(default_factory=dict)  # of the values, from the repeats
     step: int | None = None
     curve: Curve | None = field(default=None, repr=False, compare=False)
-    smoothed: dict[str, float] = field(default_factory=dict, repr=False)  # where its curve is noisy
+    smoothed: dict[str, float] = field(default_factory=dict, repr=False)  # values of a noisy curve
     resume_step: int = 0
     pauses: list[Pause] = field(default_factory=list, repr=False)
     plan: dict[str, Any] = field(default_factory=dict, repr=False)  # what its proposal has asked for
     stopped: bool = False
     baseline: bool = False
     forbidden: bool = False
-    root: Path | None = field(default=None, repr=False, compare=False)  # of the study's trials' folders
+    root: Path | None = field(default=None, repr=False, compare=False)  # holds the trials' folders
 
     @property
     def resume_seconds(self) -> float:

@@ -49,7 +49,7 @@ class Trials:
         self.enqueued: set[int] = set()  # trials that the user has asked for
         self.outside: set[int] = set()  # trials that are forbidden, or beyond a range that was narrowed
         self.states: Counter[State] = Counter()
-        self.repeats: Counter[int] = Counter()  # by trial number, also those that gave no result
+        self.repeats: Counter[int] = Counter()  # by trial number, including those that gave no result
         self.measurements = Measurements(self.goals)
         self.last_time = 0.0
         self.has_reports = False
@@ -213,7 +213,7 @@ class Trials:
             self.outside.discard(number)
 
     def _resume(self, trial: Trial, record: Record) -> None:
-        """The trial runs again under its own number, and its result is open again."""
+        """Let the trial run again under its own number, and clear its result."""
         step = trial.curve.steps[-1] if trial.curve else 0
         is_stuck = trial.state == State.LOST and step == trial.resume_step
         trial.attempt = trial.attempt + 1 if is_stuck else 1
@@ -265,7 +265,7 @@ class Trials:
     def _amend(self, trial: Trial, record: Record) -> None:
         assert trial.curve
         curve, row = trial.curve, trial.curve.row_of(record["step"])
-        if "seconds" in record:  # which a returned result has none of
+        if "seconds" in record:  # a returned result has no seconds
             curve.seconds[row] = record["seconds"]
         else:
             curve.returned |= record["values"].keys() - curve.columns.keys()

@@ -24,10 +24,11 @@ from mbmo.workers import Slot
 
 logger = logging.getLogger("mbmo")
 
-MIN_RESULTS = 4  # to choose a cheap trial from
-CLEAR_COST, MIN_COST = 0.05, 0.02  # seconds: shorter times are ever more noise
+MIN_RESULTS = 4  # the fewest results to choose a calibration trial from
+CLEAR_COST = 0.05  # seconds: the cheapest trial that costs this much is chosen, as shorter times are noisier
+MIN_COST = 0.02  # seconds: a cheaper trial is too noisy to calibrate with
 WORTH_EACH_WORKER = 2.0  # seconds: with a costlier calibration trial, one worker stands for its host
-SAMPLES = 3  # on both sides, before a difference is believed
+SAMPLES = 3  # measurements on both workers before a difference is believed
 ALIKE = 1.15  # a smaller ratio of two costs is taken for timing noise
 
 
@@ -38,7 +39,7 @@ class Calibration:
         self._study, self._measurements = study, study.measurements
         self._cost = study.goals.cost or ""
         self._trial: Trial | None = None
-        self._tried_at = 0  # results, when a calibration trial was last looked for
+        self._tried_at = 0  # the number of results when a calibration trial was last looked for
         self._samples: dict[str, list[float]] = defaultdict(list)  # its costs, by place
         self._losses: Counter[str] = Counter()
         self._busy: set[str] = set()

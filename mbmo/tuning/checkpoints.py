@@ -14,9 +14,11 @@ from mbmo.study.picking import estimate_of, front_of
 from mbmo.trials import State, Trial
 from mbmo.trials.steps import BestSteps
 
-# In a trial's folder, and the callbacks' alone. It has a folder for each step, or one for all steps.
+# `CHECKPOINTS` is a folder in a trial's folder that only the callbacks use. It has a folder for each step, or
+# one for all steps.
 CHECKPOINTS, ALL_STEPS = "mbmo-checkpoints", "all"
-SECONDS_BETWEEN, MAX_SHARE = 2.0, 0.02  # of the driver's time
+SECONDS_BETWEEN = 2.0  # the least time between two prunings
+MAX_SHARE = 0.02  # the largest share of the driver's time that pruning takes
 
 
 class CheckpointPruner:

@@ -20,9 +20,9 @@ from mbmo.tuning.sinks import ReportSink
 from mbmo.workers import Limits, Pool, Slot
 
 YOUNG = 0.8  # a worker with this share of its lifetime left counts as new, and takes any trial
-MIN_SECONDS = 1e-3  # of a time limit, since 0 stands for none
-RECENT_TRIALS = 200  # that the model of the seconds is fitted to, so that a fit stays quick
-MARGIN = 1.2  # on a predicted duration
+MIN_SECONDS = 1e-3  # the shortest time limit, since 0 stands for none
+RECENT_TRIALS = 200  # the most that the model of the seconds is fitted to, so that a fit stays quick
+MARGIN = 1.2  # the factor on a predicted duration
 
 
 @dataclass(eq=False)
@@ -32,8 +32,9 @@ class PendingEvaluation:
     params: Params
     on_end: Callable[[Outcome], None]
     sink: ReportSink
-    on_malformed: Callable[[InputError], None] = lambda error: None  # a report; it may end the run by raising
-    time_limit: float | None = None  # besides the run's
+    # Called for a malformed report. It may end the run by raising.
+    on_malformed: Callable[[InputError], None] = lambda error: None
+    time_limit: float | None = None  # its own limit, besides the run's
     seconds_used: float = 0  # of the run's limit, before a pause
     is_resumable: bool = False
 
@@ -45,7 +46,8 @@ class Dispatcher:
         self._pool, self._study = pool, study
         self._router = ReportRouter() if is_live else None
         self._running: dict[Future[Outcome], tuple[PendingEvaluation, Slot, float]] = {}
-        self._seconds, self._timed = SecondsModel(), 0  # and the trials with a duration at its last fit
+        self._seconds = SecondsModel()
+        self._timed = 0  # the number of trials with a duration at that model's last fit
         self.backlog: list[PendingEvaluation] = []  # waiting for a slot
 
     @property
@@ -99,7 +101,7 @@ class Dispatcher:
                 free.remove(slot)
 
     def _duration(self, params: Params) -> float:
-        """A cautious prediction. A lost trial counts for as long as it ran."""
+        """A cautious prediction of a trial's seconds. A lost trial counts for as long as it ran."""
         space = self._study.space
         if not (timed := [trial for trial in self._study.trials if trial.duration]):
             return 0

@@ -6,7 +6,7 @@ from mbmo.trials import State, Trial
 from mbmo.trials.trials import TRAINED
 
 MAX_FAILURES = 25  # before a run's first result
-MAX_SAME_MISTAKES = 5
+MAX_SAME_MISTAKES = 5  # identical failures before a run's first result that show a fault in the program
 MAX_LOST_IN_A_ROW = 100  # beyond one for each slot
 # These come from a slip in the program. Others, such as ValueError, are how learners refuse a configuration.
 MISTAKES = (
@@ -44,7 +44,7 @@ class FailureMonitor:
 
     @property
     def is_failing(self) -> bool:
-        """Whether to start no more trials. Those that are running may yet succeed, since failures come sooner."""
+        """Whether to start no more trials. Running ones may yet succeed, since failures come sooner."""
         is_mistake = self._fail_alike() and self._failures[0].message.partition(":")[0] in MISTAKES
         return (is_mistake or len(self._failures) >= MAX_FAILURES) and not self._one_gets_further()
 
@@ -62,7 +62,7 @@ class FailureMonitor:
         return max(map(_last_step, running), default=-1) > max(map(_last_step, self._failures))
 
     def _fail_alike(self) -> bool:
-        """Timeouts have the same message whatever their cause, so they do not count."""
+        """Whether enough trials have failed with one message. Timeouts all share theirs, so they do not count."""
         causes = {(trial.state, trial.message) for trial in self._failures}
         enough = len(self._failures) >= MAX_SAME_MISTAKES
         return enough and len(causes) == 1 and self._failures[0].state == State.FAILED

@@ -12,11 +12,13 @@ from mbmo.search import Budgets, ModelSearch
 from mbmo.study import Study
 from mbmo.tuning.plan import Plan
 
-RECENT = 20  # trials, whose times predict the next ones'
+RECENT = 20  # the number of newest trials whose times predict the next ones'
 MIN_WAITING = 0.02  # propose ahead only if a proposal takes at least this share of a trial's time
-MAX_WAITING = 3  # with more, workers wait anyway
-STALE_SHARE = 0.02  # of the trials so far: the more there are, the less the newest few matter
-MAX_AHEAD = 32
+MAX_WAITING = 3  # if a proposal takes more trials' time than this, workers wait anyway
+# Beyond one for each slot, this share of the evaluations so far may be proposed ahead: the more there are, the
+# less the newest few matter.
+STALE_SHARE = 0.02
+MAX_AHEAD = 32  # the most points that are proposed ahead at once
 
 
 class Lookahead:
@@ -48,7 +50,7 @@ class Lookahead:
         return math.ceil(min(used_up, slots + STALE_SHARE * self._study.evaluations, MAX_AHEAD))
 
     def close(self) -> None:
-        """The next run may have other limits, so it gets none of these points."""
+        """Stop proposing, and drop the points in reserve, since the next run may have other limits."""
         self._thread.shutdown()
         if self._search:
             self._search.drop_reserve()

@@ -30,11 +30,11 @@ from mbmo.workers.live.trial import ReportError
 logger = logging.getLogger("mbmo")
 
 TICK = 0.1  # seconds between looks at the clock, the slots and Ctrl-C
-MAX_AT_ONCE = 32  # proposals, so that the first need not wait for a thousand others
+MAX_AT_ONCE = 32  # the most trials in one proposal, so that the first need not wait for a thousand others
 INTERRUPTED = "interrupted"
 OUT_OF_TIME = "the time budget is spent"
 SPACE_USED_UP = "the space is used up"
-# It may come within the traceback of a rank or a program that the trial has started.
+# Finds a `ReportError`, even within the traceback of a rank or a program that the trial has started.
 MISUSE = re.compile(rf"\b{ReportError.__name__}: (.*)")
 
 
@@ -46,7 +46,7 @@ class Loop:
         self._plan, self._interrupted = plan, interrupted
         self._dispatcher = Dispatcher(pool, study, is_live)
         self._calibration, self._remeasuring = Calibration(study), Remeasuring(study, plan)
-        self._own_trials = 0  # that have begun and not ended
+        self._own_trials = 0  # the number that have begun and not ended
         self._failure_monitor, self._lookahead = FailureMonitor(study), Lookahead(study, plan)
         self._resumptions, self._steering = Resumptions(), Steering(study)
         self._pruner = CheckpointPruner(study) if plan.prune_checkpoints else None
@@ -246,6 +246,6 @@ class Loop:
             self._unannounced[trial.number] = trial
         if not self._ending:
             for callback in self._plan.callbacks:
-                # That one watches the whole study, in which most trials may never be more than paused.
+                # `StopWhenStalled` watches the whole study, in which most trials may only ever be paused.
                 if not is_paused or isinstance(callback, StopWhenStalled):
                     callback(self._study, trial)

@@ -12,7 +12,7 @@ from mbmo.study import Results, Study
 from mbmo.trials import State
 from mbmo.tuning.plan import Plan
 
-LIVE_SECONDS = 0.25
+LIVE_SECONDS = 0.25  # between two updates of a live bar
 MAX_SHARE = 0.05  # of the driver's time: the front of a million reports takes a while to find
 LOG_LINES = 20  # in a whole run, if they come no more often than once a second
 
@@ -87,7 +87,7 @@ def summary(study: Results) -> str:
 
 
 def _best(study: Results) -> str:
-    """All values are those of one trial, the best in the main objective."""
+    """The main objective's best value as text, followed by the other values of the same trial."""
     trial = study.pick(study.goals.main)
     values = {name: f"{name} {float(f'{value:.3g}'):g}" for name, value in study.estimate(trial).items()}
     main = values.pop(study.goals.main)

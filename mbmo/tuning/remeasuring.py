@@ -14,13 +14,15 @@ from mbmo.tuning.sinks import Rerun
 
 REPEATS = 2  # of each front point
 MAX_SHARE = 0.15  # of either budget
-SPARE_FACTOR, SPARE_SECONDS = 2.0, 0.5  # on the time needed, for the points that join the front meanwhile
+# Allowances on the time that the repeats need, for the points that join the front meanwhile.
+SPARE_FACTOR = 2.0
+SPARE_SECONDS = 0.5
 
 
 class Remeasuring:
     def __init__(self, study: Study, plan: Plan) -> None:
         self._study, self._plan = study, plan
-        self.begun: Counter[int] = Counter()  # by trial number, and not yet ended
+        self.begun: Counter[int] = Counter()  # the repeats that have not ended yet, by trial number
         self._losses: Counter[int] = Counter()
         self._last_seconds = False
 

@@ -30,7 +30,7 @@ class Resumptions:
         self._has_warned = True
 
     def note_end(self, trial: Trial, outcome: Outcome) -> None:
-        """The study has ended a trial that failed before a new report with the results from before its pause."""
+        """Count a resumption that failed before a new report. The study has ended it with its earlier results."""
         if not trial.resume_step:
             return
         if outcome.state != State.FAILED or trial.state == State.FAILED:

@@ -18,7 +18,7 @@ from mbmo.tuning.sinks import ReportSink
 from mbmo.workers.live.link import Link
 from mbmo.workers.live.messages import Assignment, ResultWithReports, VerdictMessage
 
-TIME_SLICE = 0.02  # for one evaluation's reports, and after which the loop gets its turn again
+TIME_SLICE = 0.02  # seconds for one evaluation's reports, after which the loop also gets its turn again
 
 
 class ReportRouter:
@@ -75,7 +75,7 @@ class ReportHandler:
 
     def __init__(self, link: Link, sink: ReportSink) -> None:
         self.link, self._sink = link, sink
-        self._error: Exception | None = None  # that a report or a question has caused
+        self._error: Exception | None = None  # the error that a report or a question has caused
         self._is_error_known = False
         self._verdict = VerdictMessage(link.key)
 
@@ -102,7 +102,7 @@ class ReportHandler:
             self.link.answer(self._verdict)
 
     def take_error(self) -> InputError | None:
-        """A malformed report's, once. Any other is raised."""
+        """The error of a malformed report, the first time that it is asked for. Any other error is raised."""
         if self._is_error_known or not self._error:
             return None
         self._is_error_known = True

@@ -28,7 +28,7 @@ class Rerun:
     def __init__(self, trial: Trial) -> None:
         self.number = trial.number
         self.last_step = trial.curve.steps[-1] if trial.curve else None
-        self.last_report: tuple[int, Any, float] | None = None  # the first at that step
+        self.last_report: tuple[int, Any, float] | None = None  # the first report at that step
         self._step = -1
 
     def info(self, key: int) -> TrialInfo:
@@ -47,7 +47,7 @@ class Rerun:
 
 
 class TrialRun:
-    """A trial up to its end or a pause. `cut_off` gives the outcome of an unfinished one, once the run is over."""
+    """The sink of a trial's run. `cut_off` gives an unfinished trial's outcome, once the whole run is over."""
 
     def __init__(
         self, study: Study, trial: Trial, cut_off: Callable[[Trial], Outcome | None], resumptions: Resumptions
@@ -69,7 +69,7 @@ class TrialRun:
         self._study.report(self._trial, step, values, max(seconds - self._dropped_seconds, 0))
 
     def _note_rewind(self, step: int, seconds: float) -> None:
-        """The training has carried on from an older checkpoint, or from none."""
+        """Account for a training that has carried on from an older checkpoint, or from none."""
         trial, curve = self._trial, self._trial.curve
         assert curve
         kept = bisect_left(curve.steps, step)

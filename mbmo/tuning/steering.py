@@ -18,8 +18,8 @@ from mbmo.study import Results, Study
 
 logger = logging.getLogger("mbmo")
 
-REQUESTS = "requests"  # beside the trials' folders
-LOOK_SECONDS = 0.5
+REQUESTS = "requests"  # the requests' folder, beside the trials' folders
+LOOK_SECONDS = 0.5  # between two looks for requests
 ASKED_TO_STOP = "mbmo stop has asked for it"
 
 
@@ -36,7 +36,7 @@ def refusal_of(request: Path) -> Path:
 
 
 class Steering:
-    """The driver's side. A configuration waits for the next run, but a stop was meant for an earlier one."""
+    """Takes requests in the driver. A new run keeps waiting configurations, but drops an earlier run's stop."""
 
     def __init__(self, study: Study) -> None:
         self._study, self._folder = study, study.trials_folder / REQUESTS

@@ -79,7 +79,10 @@ def keep_to(gpu: str) -> None:
 
 
 def has_initialised_cuda() -> bool:
-    """A fork of such a process cannot use a GPU. Finding out loads and initialises nothing."""
+    """Whether this process has initialised CUDA, after which its forks cannot use a GPU.
+
+    Finding out loads and initialises nothing.
+    """
     torch_cuda = sys.modules.get("torch.cuda")  # it also stands for AMD's GPUs
     if torch_cuda and torch_cuda.is_initialized():
         return True

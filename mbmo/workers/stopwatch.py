@@ -11,7 +11,7 @@ from mbmo.workers.process import cpu_clock
 
 Clock = Literal["cpu", "wall"]
 
-READING_SHARE = 0.02  # of the time, for reading other processes' clocks
+READING_SHARE = 0.02  # the largest share of the time that goes into reading other processes' clocks
 
 
 class _Pauses:
@@ -20,7 +20,7 @@ class _Pauses:
     def __init__(self) -> None:
         self.wall = self.cpu = 0.0
         self.began = 0.0
-        self.needs_cpu = False  # whose clock is ten times as slow to read
+        self.needs_cpu = False  # the CPU clock is ten times as slow to read
         self._cpu_began: float | None = None
 
     def __enter__(self) -> None:
@@ -48,7 +48,10 @@ class Stopwatch:
 
     @staticmethod
     def current() -> "Stopwatch | None":
-        """A thread that an objective has started belongs to the process's trial, if it has just one."""
+        """The stopwatch of the trial that this thread belongs to, if any.
+
+        A thread that an objective has started belongs to the process's trial, if it has just one.
+        """
         running = list(_running)
         return _own.get(running[0] if len(running) == 1 else None)
 

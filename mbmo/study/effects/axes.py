@@ -7,8 +7,8 @@ import numpy as np
 from mbmo.arrays import Array
 from mbmo.space import Space
 
-MAX_VALUES = 25  # of one parameter
-SLICES = 60  # of a range, for a variance
+MAX_VALUES = 25  # the most points on one parameter's axis
+SLICES = 60  # equal slices of a range, over which a variance is taken
 EDGE = 0.15  # of a range: the gap that an initial design may leave at either end
 
 

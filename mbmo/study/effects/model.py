@@ -8,12 +8,14 @@ from mbmo.arrays import Array, Indices
 from mbmo.space import Space
 from mbmo.surrogates import GaussianProcess
 
-MAX_FEATURES = 100
-MAX_INDICATORS = 25  # of one parameter
+MAX_FEATURES = 100  # the most that a model is fitted to
+MAX_INDICATORS = 25  # the most features of one parameter
 NOISE = 0.02  # of the objective's range: smaller details are not worth fitting
 BAND = 1.96  # standard deviations, for 95%
-FOLDS = 3
-MIN_CORRELATION, MIN_Z_SCORE = 0.5, 3  # of held-out results with their predictions
+FOLDS = 3  # of the cross-validation in `is_predictable`
+# What the correlation of held-out results with their predictions has to reach: its value, and Fisher's z.
+MIN_CORRELATION = 0.5
+MIN_Z_SCORE = 3
 
 
 class Features:

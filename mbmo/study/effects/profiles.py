@@ -17,11 +17,12 @@ from mbmo.study.effects.axes import axis_through
 from mbmo.study.effects.model import BroadModel, Features, is_predictable
 from mbmo.trials import Trial, Trials
 
-MIN_TRIALS = 12
-MAX_ROWS = 400
+MIN_TRIALS = 12  # the fewest from which effects are estimated
+MAX_ROWS = 400  # about the most results that a model is fitted to
 MAX_EXTRAPOLATION = 0.1  # of an objective's range: what a prediction may owe to untried settings of a branch
-MIN_COVERAGE, NEGLIGIBLE = 0.5, 0.01  # of a parameter's range, and as an importance
-ROUNDING = 1e-3  # of an objective's range
+MIN_COVERAGE = 0.5  # a parameter that was tried in a smaller share of its range counts as narrowly tried
+NEGLIGIBLE = 0.01  # a narrowly tried parameter with no more importance than this is left out
+ROUNDING = 1e-3  # of an objective's range: a smaller standard deviation counts as none
 
 
 @dataclass(frozen=True)

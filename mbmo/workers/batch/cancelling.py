@@ -11,7 +11,7 @@ RETRY_PAUSES = (0.5, 1, 2, 4, 8, 15, 30, 60)  # seconds
 
 
 async def cancel(system: BatchSystem, jobs: set[JobId], search: bool = False) -> bool:
-    """Whether they are gone. With `search`, that includes all others that bear the run's name."""
+    """Cancel the jobs, and with `search` all others that bear the run's name. Return whether they are gone."""
     for pause in (0, *RETRY_PAUSES):
         await asyncio.sleep(pause)
         if jobs and await system.cancel(jobs):

@@ -35,7 +35,7 @@ class Reply:
 
     @property
     def failed(self) -> bool:
-        """A wrapper may swallow the exit code."""
+        """Whether the command failed, by its exit code or its output, since a wrapper may swallow the code."""
         return bool(self.code or _ERROR.search(self.text))
 
 

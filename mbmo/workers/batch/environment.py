@@ -22,7 +22,7 @@ _FUNCTION = re.compile(r"BASH_FUNC_([\w-]+)(?:%%|\(\))")  # as bash exports `mod
 
 
 def save_environment(private: Path, directives: Sequence[str]) -> None:
-    """Write it as a script for bash, without the variables that a directive sets with `-v`."""
+    """Write the environment as a script for bash, without the variables that a directive sets with `-v`."""
     chosen = set(re.findall(r"(?:-v\s+[\"']?|,)(\w+)=", " ".join(d for d in directives if "-v " in d)))
     variables = [
         f"export {name}={shlex.quote(value)}"

@@ -13,7 +13,7 @@ from mbmo.workers.batch.system import JobId, JobState, Listing, Status
 
 MAX_ATTEMPTS = 3  # at each job, once the run has had a worker; before that, one
 MAX_HELD_SECONDS = 30.0  # if all jobs are held, and the run has never had a worker
-MIN_ABSENCES = 2  # from listings in a row before a job has ended: a new one may take a moment to appear
+MIN_ABSENCES = 2  # a job has ended once so many listings in a row lack it: a new one may be slow to appear
 
 
 @dataclass(eq=False)
@@ -49,7 +49,7 @@ class Jobs:
         return self.current[-1]
 
     def submitted(self, job: Job, reply: Reply, id_: JobId | None) -> bool:
-        """Whether it may be in the queue. A request that has timed out can still have arrived."""
+        """Note a submission's reply. Return whether the job may be queued, as it can be even after a timeout."""
         job.reply, job.id, job.id_is_certain = reply, id_, id_ is not None
         if id_:
             self._seen.add(id_)
@@ -79,7 +79,7 @@ class Jobs:
             job.joined = job.worker in names
 
     def note_listing(self, listing: Listing, asked: list[Job]) -> None:
-        """`asked` were submitted before the listing began. Raises if no job is left to hope for."""
+        """Update the `asked` jobs, which were submitted before the listing began. Raise if all are hopeless."""
         if listing.failure:
             self._warn(f"cannot tell how the jobs are doing, and will ask again: {listing.failure}")
         new = sorted(listing.jobs.keys() - self._seen)

@@ -26,10 +26,12 @@ from mbmo.workers.batch.system import BatchSystem, JobId
 
 logger = logging.getLogger("mbmo")
 
-TICK = 0.05
+TICK = 0.05  # seconds between two rounds of the keeper's loop
 MIN_PAUSE, MAX_PAUSE = 1.0, 60.0  # seconds between questions to the batch system, which is shared
 MAX_SUBMISSIONS_AT_ONCE = 8
-MAX_REFUSALS_AT_FIRST, MAX_REFUSALS = 3, 7  # rounds in a row with no job left: three seconds, and a minute
+# The most rounds of refused submissions in a row while no job is left.
+MAX_REFUSALS_AT_FIRST = 3  # before the run has had a worker: three seconds
+MAX_REFUSALS = 7  # afterwards: a minute
 
 
 @dataclass(frozen=True)
@@ -148,7 +150,7 @@ class Keeper:
         return await first and cleared
 
     def _warn(self, message: str) -> None:
-        """The driver hears of each kind once."""
+        """Log a warning, and tell the driver if it is the first of its kind."""
         logger.info("%s", message)
         if (kind := re.sub(r"\d+", "", message)) not in self._warned:
             self._warned.add(kind)

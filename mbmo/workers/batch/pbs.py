@@ -9,14 +9,8 @@ from mbmo.workers.batch.system import BatchSystem, JobId, JobState, Listing, Sta
 _GONE = re.compile(r"(?im)^qstat: (?:Unknown Job Id(?: Error)? (\d+)|(\d+)\S* Job has finished)")
 _SERVER_OPTION = re.compile(r"(?:^|\s)-q\s*[\w.-]*(@[\w.:-]+)")
 _RESOURCES_OPTION = re.compile(r"(?:^|\s)-l\s*(\S+)")
-_OF_A_CHUNK = {
-    "ncpus",
-    "mem",
-    "ngpus",
-    "vmem",
-    "arch",
-    "host",
-}  # which cannot stand beside a select statement
+# The resources of a chunk, which cannot stand beside a select statement.
+_OF_A_CHUNK = {"ncpus", "mem", "ngpus", "vmem", "arch", "host"}
 _BUSY = re.compile(r"(?i)Not Running: (Insufficient amount|Not enough free|No available resources)")
 
 

@@ -85,12 +85,12 @@ class Profile:
 
     @property
     def cpus(self) -> int:
-        """Data-parallel training has a process for each of a trial's GPUs."""
+        """The CPUs of a job. Data-parallel training has a process for each of a trial's GPUs."""
         return self.cores * self.gpus_per_trial
 
     @property
     def seconds(self) -> int:
-        """The walltime."""
+        """The walltime in seconds."""
         parts = _WALLTIME.fullmatch(self.walltime)
         assert parts
         days, hours, minutes, seconds = (int(part or 0) for part in parts.groups())

@@ -6,7 +6,8 @@ from collections.abc import Collection
 from mbmo.workers.batch.commands import Reply
 from mbmo.workers.batch.system import BatchSystem, JobId, JobState, Listing, Status, bare_number, sole_match
 
-MAX_EXPLAINED_JOBS, MAX_REASONS = 100, 3
+MAX_EXPLAINED_JOBS = 100  # the most jobs whose details `qstat -j` is asked for
+MAX_REASONS = 3  # the most that a refusal's message quotes
 _ROW = re.compile(r"(?m)^ *(\d+) +-?[\d.]+ +(\S+) +\S+ +([A-Za-z]+)\b")  # id, priority, name, user and state
 _GPUS_RESOURCE = re.compile(r"(?i)[\s,](?:\w*gpus?|gpu_card|cuda)=\d")
 _CAUSES = re.compile(r"(?m)^(?:error reason[ \d]*|scheduling info): +(.+(?:\n +.+)*)")
@@ -40,7 +41,10 @@ class Sge(BatchSystem):
         ]
 
     async def submit(self, script: str) -> Reply:
-        """`-w e` gives no reasons, and also refuses jobs that ask for a measured value such as mem_free."""
+        """Submit a job, and look into a refusal by `-w e`.
+
+        That option gives no reasons, and also refuses jobs that ask for a measured value such as mem_free.
+        """
         reply = await super().submit(script)
         if "no suitable queues" not in reply.text:
             return reply

@@ -33,10 +33,13 @@ class Slurm(BatchSystem):
         in_directives = _CLUSTERS_OPTION.findall(" ".join(self.extra_directives)) or [""]
         asked = os.environ.get("SBATCH_CLUSTERS") or os.environ.get("SLURM_CLUSTERS") or in_directives[-1]
         self._asked = asked.split(",")
-        self._clusters = set(self._asked)  # and those that replies have named
+        self._clusters = set(self._asked)  # the clusters asked for, and those that replies have named
 
     def directives(self, mebibytes: int) -> list[str]:
-        """Of two equal options sbatch takes the later, and it refuses two ways to ask for memory or CPUs."""
+        """The job's options, merged with the profile's directives.
+
+        Of two equal options sbatch takes the later, and it refuses two ways to ask for memory or CPUs.
+        """
         profile, theirs = self.profile, " ".join(self.extra_directives)
         resources = [each for listed in _GRES_OPTION.findall(theirs) for each in listed.split(",")]
         has_gpus = _GPUS_OPTION.search(theirs) or any(
@@ -102,7 +105,7 @@ class Slurm(BatchSystem):
         return not any(reply.failed for reply in replies)
 
     async def _run(self, *command: str) -> Reply:
-        """Without the variables that would hide jobs, or overrule the job script."""
+        """Run a command without the environment variables that would hide jobs, or overrule the job script."""
         unwanted = "SQUEUE_.*|SCANCEL_.*|SLURM_CLUSTERS"
         if command[0] == self.submit_command:
             options = ["JOB_NAME", "WAIT", "ARRAY_INX", "TIMELIMIT", "MEM_PER_.*", "OUTPUT", "ERROR"]

@@ -16,7 +16,7 @@ from mbmo.workers.batch.profile import Profile
 
 class JobId(NamedTuple):
     id: str
-    cluster: str = ""  # of SLURM, where each has its own numbers
+    cluster: str = ""  # SLURM's cluster, each of which has its own job numbers
 
     def __str__(self) -> str:
         return f"{self.id} on {self.cluster}" if self.cluster else self.id
@@ -43,7 +43,10 @@ class Listing:
 
 
 class BatchSystem(ABC):
-    """A job is the run's own if a reply names it beyond doubt, or if it bears the run's `name`."""
+    """The commands of a batch system, for one run.
+
+    A job is the run's own if a reply names it beyond doubt, or if it bears the run's `name`.
+    """
 
     submit_command: ClassVar[str] = "qsub"
     directive_prefix: ClassVar[str]
@@ -60,11 +63,11 @@ class BatchSystem(ABC):
 
     @abstractmethod
     def directives(self, mebibytes: int) -> list[str]:
-        """What each job asks for, combined with the profile's directives. None of those can replace the name."""
+        """What each job asks for, combined with the profile's directives, which cannot replace the job's name."""
 
     @abstractmethod
     def read_id(self, reply: Reply) -> JobId | None:
-        """The job that was submitted, unless it would take a guess."""
+        """The id of the job that was submitted, or None if it would take a guess."""
 
     @abstractmethod
     async def list_jobs(self, known: Collection[JobId], search: bool) -> Listing:
@@ -77,7 +80,7 @@ class BatchSystem(ABC):
         return not (await self._run("qdel", *(job.id for job in jobs))).failed
 
     async def cancel_by_name(self) -> bool:
-        """Whether that is possible, and has worked."""
+        """Cancel all jobs that bear the run's name. Return whether that is possible, and has worked."""
         return False
 
     async def _run(self, *command: str) -> Reply:
@@ -91,6 +94,6 @@ def sole_match(pattern: str, text: str) -> tuple[str, ...] | None:
 
 
 def bare_number(reply: Reply) -> tuple[str, ...] | None:
-    """Beside any other output, a number alone on its line may be part of a banner."""
+    """The number that is a reply's whole output. Beside other output, a number may be part of a banner."""
     match = re.fullmatch(r"\s*(\d+)\s*", reply.output)
     return match.groups() if match and not reply.failed else None

@@ -104,7 +104,7 @@ class DaskPool:
         return self._living_slots()
 
     def expect(self, n: int) -> None:
-        """An adaptive cluster hears of it with the next count of the slots."""
+        """Note the demand. An adaptive cluster hears of it with the next count of the slots."""
         self._expected = n
 
     def submit(self, params: Params, limits: Limits, slot: Slot | None = None) -> Future[Outcome]:
@@ -150,7 +150,7 @@ class DaskPool:
         return [replace(slot, gpu=gpu) for gpu in share_out(listed, count, taken)]
 
     def _announce_demand(self) -> None:
-        """Work goes to the first free slots of the oldest workers, so the others can leave without a loss."""
+        """Tell the scheduler the demand, and which workers may leave. Work goes to the oldest, so the rest may."""
         needed = {
             slot.worker for slot in sorted(self._living_slots(), key=lambda s: s.ends)[: self._expected]
         }
@@ -179,7 +179,7 @@ class DaskPool:
         self._in_background(self._call("post", worker, pickle.dumps((key, verdict))))
 
     def _check_task(self, key: int, task: "distributed.Future[None]") -> None:
-        """A task that ends well has sent its outcome."""
+        """Settle an evaluation whose dask task has failed. A task that ends well has sent its outcome."""
         try:
             if task.status != "finished":
                 task.result()
@@ -191,7 +191,7 @@ class DaskPool:
         self._tasks.pop(key, None)
 
     def _settle(self, key: int, result: Outcome | MbmoError) -> None:
-        """The first word on an evaluation counts. Its future is done on return, whichever thread was first."""
+        """End an evaluation, unless it has ended. Its future is done on return, whichever thread was first."""
         if evaluation := self._running.get(key):
             future = evaluation.future
             with contextlib.suppress(InvalidStateError):

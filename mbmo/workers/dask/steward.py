@@ -12,7 +12,7 @@ from typing import Any
 
 from distributed import SchedulerPlugin
 
-DRIVER = "driver"  # its mailbox; those of the workers have their addresses
+DRIVER = "driver"  # the name of the driver's mailbox; those of the workers have their addresses
 
 
 async def call(scheduler: Any, run: str, action: str, *given: Any) -> Any:
@@ -36,7 +36,7 @@ def steward(driver: str, run: str) -> SchedulerPlugin:
                 return  # another run's wrapper serves this run too
 
             def adaptive_target(target_duration: Any = None) -> int:
-                """dask goes by the tasks that wait, and a run submits none without a free slot."""
+                """Count the runs' demands too: dask sees waiting tasks, and a run has none without a slot."""
                 return int(max(before(target_duration), sum(self.demands())))
 
             vars(adaptive_target)["before_mbmo"] = before, "adaptive_target" in vars(scheduler)

@@ -92,7 +92,7 @@ class SlotsPlugin(WorkerPlugin):
             self._is_listening = False
 
     def _fail(self, error: Exception) -> None:
-        """No trial may wait for a verdict that cannot come."""
+        """Tell all trials to stop, since none may wait for a verdict that cannot come."""
         for link in list(self._links.values()):
             link.failure = repr(error)
             link.hear(VerdictMessage(link.link_key or 0, math.inf, stop=True))

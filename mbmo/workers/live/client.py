@@ -8,10 +8,12 @@ from mbmo.workers.live.messages import Line, VerdictMessage
 
 MAX_UNHEARD = 4096  # positions that a trial may be ahead of the driver
 POSITION_BYTES = 4096  # a larger report takes several positions
-WAITING_SHARE = 0.1  # of the time of slow steps
+WAITING_SHARE = 0.1  # the share of the time of slow steps that a trial may spend waiting for verdicts
 MIN_SLOW_STEP = 0.001  # seconds: to be told a few quicker steps late costs less than to wait
-# A trial saves up seconds of patience for waiting. A wait shorter than the minimum would often be in vain.
-MIN_PATIENCE, FIRST_PATIENCE, MAX_PATIENCE = 0.025, 0.05, 1.0
+# A trial saves up seconds of patience for waiting.
+MIN_PATIENCE = 0.025  # a shorter wait would often be in vain
+FIRST_PATIENCE = 0.05  # what a trial starts with
+MAX_PATIENCE = 1.0
 ASK_AGAIN_SECONDS = 1.0  # without a new report, since other trials' results may change the verdict
 
 

@@ -38,7 +38,7 @@ class Link:
         self.forward(verdict)
 
     def close(self) -> None:
-        """A trial in a thread cannot be killed, so it is told to stop, and never waits again."""
+        """Tell the trial to stop and never to wait again, since a trial in a thread cannot be killed."""
         self.forward, self.inbox = (lambda verdict: None), deque(maxlen=0)
         self.answer(VerdictMessage(self.key, math.inf, stop=True))
 

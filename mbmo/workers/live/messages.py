@@ -46,14 +46,14 @@ class Line(Protocol):
 class Uplink(Protocol):
     """A slot's way to the driver."""
 
-    forward: Callable[[VerdictMessage], None]  # which the slot sets, to get the verdicts
+    forward: Callable[[VerdictMessage], None]  # set by the slot, to get the verdicts
 
     def deliver(self, messages: list[Message]) -> None:
         """Pass the messages on to the driver, without waiting."""
 
 
 class Assignment(dict[str, Any]):
-    """Parameters that bring their ticket along, through any pool. The `line` stays behind in its process."""
+    """Parameters that carry their `TrialInfo` through any pool. The `line` stays behind in its process."""
 
     def __init__(self, params: Params, info: TrialInfo, line: Line | None = None) -> None:
         super().__init__(params)

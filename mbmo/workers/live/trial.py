@@ -167,11 +167,11 @@ class LiveTrial:
                 shutil.rmtree(self._folder, ignore_errors=True)
 
     def __deepcopy__(self, memo: object) -> Self:
-        """Libraries copy the callbacks that hold it."""
+        """Return the trial itself, since libraries copy the callbacks that hold it."""
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Libraries pickle the callbacks that hold it, into checkpoints and for their own workers."""
+        """Pickle a copy that cannot report: libraries pickle its callbacks, for checkpoints and their workers."""
         return LiveTrial, (self.params, self._info, None), {"_owner": 0, "_folder": self._folder}
 
 
@@ -199,6 +199,6 @@ def _packed(values: Any) -> bytes:
 
 
 def _off_device(value: Any) -> Any:
-    """A loss that is still a tensor would need its library, and its GPU, in the driver."""
+    """A scalar tensor as a Python number, since the driver would otherwise need its library and its GPU."""
     is_tensor = hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray)
     return value.item() if is_tensor and getattr(value, "ndim", None) == 0 else value

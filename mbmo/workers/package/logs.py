@@ -46,7 +46,7 @@ def handle(text: str) -> None:
 
 
 class _Forwarder(logging.Handler):
-    """Like a `QueueHandler`, it merges the arguments and the traceback into the message."""
+    """Sends records to the driver. Like a `QueueHandler`, it merges arguments and traceback into the message."""
 
     def emit(self, record: logging.LogRecord) -> None:
         if record in _sent:  # the driver takes it to the handlers of all the ancestors

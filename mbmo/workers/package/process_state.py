@@ -34,7 +34,8 @@ class ProcessState:
     argv: list[str]
     paths: list[str]
     directory: str
-    variables: dict[str, tuple[str | None, str | None]]  # that the program has changed: before, and after
+    # The variables that the program has changed, each with its value before and after.
+    variables: dict[str, tuple[str | None, str | None]]
     umask: int
     ignored: set[int]  # signals
     blocked: set[int]
@@ -65,7 +66,7 @@ class ProcessState:
         )
 
     def environment(self) -> dict[str, str]:
-        """This process's with the program's changes, except where a batch job or the like has its own value."""
+        """This process's environment with the program's changes, except where a batch job has its own value."""
         changes = {name: now for name, (was, now) in self.variables.items() if os.environ.get(name) == was}
         return {name: value for name, value in {**os.environ, **changes}.items() if value is not None}
 

@@ -18,7 +18,7 @@ REPORT, TIMER, LOG, OUTCOME = "report", "timer", "log", "outcome"  # towards the
 
 MARK = b"\x00\xfembmo\xfd\x01"  # starts a message, so that bytes written to the wrong descriptor are skipped
 HEADER = struct.Struct(f"{len(MARK)}sQ")
-CHUNK = 1 << 16
+CHUNK = 1 << 16  # bytes that are read at a time
 BROKEN = (EOFError, OSError, pickle.UnpicklingError)
 
 _Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)  # neither needs setting up
@@ -103,7 +103,7 @@ class Channel:
 
 
 def wait(channels: Collection[Channel], seconds: float) -> list[Channel]:
-    """Return the channels with something to read, after waiting so long at most. What was posted leaves."""
+    """Send what was posted, and return the channels with something to read, waiting at most these seconds."""
     selector, readable = _Selector(), []
     for channel in channels:
         writing = selectors.EVENT_WRITE if channel.unsent else 0

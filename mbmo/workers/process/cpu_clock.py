@@ -12,13 +12,13 @@ import psutil
 
 from mbmo.workers.process import tree
 
-MAX_READINGS = 10
+MAX_READINGS = 10  # tries at a reading during which the tree of processes stays the same
 
 roots: dict[int, int] = {}  # a runner also answers for the orphans that its supervisor has adopted
 
 
 def others() -> float:
-    """The seconds so far of this process's whole tree except itself. Only differences mean anything."""
+    """The CPU seconds of this process's whole tree except itself. Only differences mean anything."""
     me = os.getpid()
     root = roots.get(me, me)
     members = tree.descendants(root)

@@ -151,7 +151,7 @@ class _Child:
         )
 
     def connect(self) -> None:
-        """Give up the child's end of the channel."""
+        """Hand the child its end of the channel, where the system needs that, and close this process's copy."""
         if isinstance(self.process, spares.Spare):
             return
         with self._theirs:

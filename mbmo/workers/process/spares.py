@@ -30,11 +30,11 @@ class Spare(starting.Fork):
         os.kill(self.pid, signal.SIGKILL)
 
 
-waiting: list[Spare] = []  # those that are never used end with the driver
+waiting: list[Spare] = []  # spares that are never used end with the driver
 
 
 def fork_ahead(count: int) -> None:
-    """Call it before the driver has data, which the forks would keep alive."""
+    """Fork `count` spares if that is safe. Call it before the driver has data, which they would keep alive."""
     for _ in range(count if tree.LINUX and starting.Prepared.can_fork() else 0):
         ours, theirs = socket.socketpair()
         channel = Channel(ours)

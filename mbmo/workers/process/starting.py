@@ -60,7 +60,10 @@ class Prepared:
 
     @staticmethod
     def can_fork() -> bool:
-        """A fork copies one thread only, so a library that has started more may deadlock in the copy."""
+        """Whether this process can fork safely: it has one thread, and has not initialised CUDA.
+
+        A fork copies one thread only, so a library that has started more may deadlock in the copy.
+        """
         names = [psutil.Process(thread.id).name() for thread in psutil.Process().threads()]
         # jemalloc, which pyarrow brings along with pandas, restarts its own thread after a fork.
         threads = sum(not name.startswith("jemalloc") for name in names)
@@ -80,7 +83,7 @@ class Prepared:
 
 
 class Fork:
-    """Unlike multiprocessing's forks, it runs its exit handlers and flushes its files when it ends."""
+    """A forked process. Unlike multiprocessing's, it runs its exit handlers and flushes its files when it ends."""
 
     def __init__(self, pid: int) -> None:
         self.pid = pid

@@ -30,7 +30,10 @@ Fields = dict[str, Any]  # of an Outcome
 
 
 class Supervisor:
-    """Every descendant of this process is taken for the runner's, except those that were there before it."""
+    """Starts and watches a slot's runner.
+
+    Every descendant of this process is taken for the runner's, except those that were there before it.
+    """
 
     def __init__(self, driver: Channel) -> None:
         self._driver, self._pid, self._folder = driver, os.getpid(), Path(os.environ[FOLDER])
@@ -91,7 +94,7 @@ class Supervisor:
         return None if self._prepared.can_fork() else {"state": FORK_UNSAFE}
 
     def _start_runner(self) -> Fields:
-        """Return whether the new runner could load the objective."""
+        """Start a new runner, and return its outcome of loading the objective."""
         self._kill_runner()
         pairs = socket.socketpair(), socket.socketpair()
         self._channels, self._ends = [Channel(ours) for ours, _ in pairs], [theirs for _, theirs in pairs]
@@ -184,7 +187,7 @@ class Supervisor:
         return {"state": "failed", "message": f"the evaluation's process crashed with {cause}"}
 
     def _kill_runner(self, gently: bool = True) -> None:
-        """End the runner and all that its trials have started. `gently` gives the latter notice."""
+        """End the runner and all that its trials have started. With `gently`, those get SIGTERM first."""
         if not (runner := self._runner):
             return
 

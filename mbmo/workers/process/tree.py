@@ -17,7 +17,7 @@ LINUX, WINDOWS = sys.platform == "linux", sys.platform == "win32"
 KERNEL_LISTS_CHILDREN = Path("/proc/thread-self/children").exists()  # far quicker than reading every process
 PR_SET_CHILD_SUBREAPER = 36
 SIGKILL = 9  # Windows has no name for it, and makes it the exit code
-GRACE_SECONDS = 2.0
+GRACE_SECONDS = 2.0  # for a process to end after SIGTERM
 MAX_KILL_SECONDS = 3.0  # a process that waits for a disk, or is another user's, may not die at all
 GONE = (OSError, psutil.Error)
 
@@ -34,7 +34,7 @@ def adopt_orphans() -> None:
 
 
 def descendants(root: int, skip: Collection[int] = ()) -> list[int]:
-    """List them without the branches that start at a process to `skip`."""
+    """List a process's descendants, without the branches that start at a process in `skip`."""
     if _job and root == os.getpid():
         return [pid for pid in _job.members() if pid != root and pid not in skip]
     found = [root]
@@ -107,7 +107,7 @@ def kill_session(leader: int) -> None:
 
 
 def send_signal(pids: Iterable[int], number: int) -> bool:
-    """Return whether any process got it."""
+    """Send the signal to each process, and return whether any got it."""
     sent = False
     for pid in pids:
         with contextlib.suppress(OSError):

@@ -5,7 +5,9 @@ import sys
 from ctypes import byref, c_size_t, c_uint32, c_uint64, c_void_p, sizeof
 from typing import Any
 
-PROCESS_ID_LIST, EXTENDED_LIMITS = 3, 9  # of JOBOBJECTINFOCLASS
+# Two values of JOBOBJECTINFOCLASS.
+PROCESS_ID_LIST = 3
+EXTENDED_LIMITS = 9
 KILL_ON_JOB_CLOSE = 0x2000
 MAX_MEMBERS = 4096
 THIS_PROCESS = c_void_p(-1)
@@ -32,10 +34,8 @@ class JobObject:
     """This process and all that descend from it from now on. Windows kills them when this process ends."""
 
     def __init__(self) -> None:
-        self._handle, limits = (
-            c_void_p(_kernel.CreateJobObjectW(None, None)),
-            _Limits(flags=KILL_ON_JOB_CLOSE),
-        )
+        self._handle = c_void_p(_kernel.CreateJobObjectW(None, None))
+        limits = _Limits(flags=KILL_ON_JOB_CLOSE)
         if not (
             _kernel.SetInformationJobObject(self._handle, EXTENDED_LIMITS, byref(limits), sizeof(limits))
             and _kernel.AssignProcessToJobObject(self._handle, THIS_PROCESS)

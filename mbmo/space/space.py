@@ -6,7 +6,7 @@ A *configuration* is the dict that the objective gets. A *point* has one coordin
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import compress, dropwhile
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -214,16 +214,24 @@ class Space:
     def configurations(self, rng: np.random.Generator) -> Iterator[Params]:
         """Every combination of the discrete parameters, each with a random value for the continuous ones."""
 
-        def complete(params: Params, names: list[str]) -> Iterator[Params]:
-            names = list(dropwhile(lambda name: not self.conditions.is_active(name, params), names))
-            if not names:
-                yield params
-                return
+        def branches(params: Params, names: list[str]) -> Iterator[tuple[Params, list[str]]]:
             parameter = self.parameters[names[0]]
             for value in parameter.levels() if parameter.discrete else [parameter.decode(rng.random())]:
-                yield from complete({**params, names[0]: value}, names[1:])
+                yield {**params, names[0]: value}, names[1:]
 
-        return complete({}, self.conditions.parents_first)
+        # A stack, since a large space has more parameters than Python allows nested calls.
+        stack: list[Iterator[tuple[Params, list[str]]]] = [iter([({}, self.conditions.parents_first)])]
+        while stack:
+            if (branch := next(stack[-1], None)) is None:
+                stack.pop()
+                continue
+            params, names = branch
+            while names and not self.conditions.is_active(names[0], params):
+                names = names[1:]
+            if names:
+                stack.append(branches(params, names))
+            else:
+                yield params
 
     def describe(self) -> dict[str, Any]:
         """The space as JSON values."""

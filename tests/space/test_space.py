@@ -147,3 +147,8 @@ def test_integers_beyond_the_precision_of_floats_stay_exact():
     assert seeds.check("seed", 2**63 + 1) == 2**63 + 1
     with pytest.raises(InputError, match="plus a multiple of 2"):
         seeds.check("seed", 2**63 + 2)
+
+
+def test_the_configurations_of_the_largest_space_can_be_listed():
+    listed = Space({f"p{i}": [0, 1] for i in range(1000)}).configurations(np.random.default_rng(0))
+    assert [sum(next(listed).values()) for _ in range(4)] == [0, 1, 1, 2]

@@ -57,8 +57,9 @@ def run_entry(entry: Entry, design: Design, store: RunStore, args: argparse.Name
             )
         sources = [path for path in sources if path.exists()]  # the results may be from another machine
         workers = args.scheduler or args.workers
+        refine = bool(first) and entry.replication == 1 and entry.solver != "libsvm"
         return tuning.summary(
-            tuning.tuned(task, design, budget, journal(entry, mode), workers, first, sources), task
+            tuning.tuned(task, design, budget, journal(entry, mode), workers, first, sources, refine), task
         )
 
     with journal(entry, "").with_suffix(".turn").open("w") as turn:
@@ -84,17 +85,17 @@ def forerunners(entry: Entry) -> list[Entry]:
 
 
 def first_on_all_rows(entry: Entry, store: RunStore) -> list[Params]:
-    """LIBSVM solves the same problem as the exact solver, and takes its whole front. The others take one start."""
+    """LIBSVM solves the same problem as the exact solver, and takes its front. The others take their last one."""
 
     def front(of: Entry) -> list[Params]:
-        return tuning.accurate_first(
-            [p for run in store.runs(**of._asdict(), mode=ALL_ROWS) for p in run["front"]]
-        )
+        return [point for run in store.runs(**of._asdict(), mode=ALL_ROWS) for point in run["front"]]
 
-    exact, own = front(entry._replace(solver=EXACT)), front(entry._replace(replication=entry.replication - 1))
+    exact = front(entry._replace(solver=EXACT))
     if entry.solver == "libsvm":
-        return exact
-    return own[:1] or [tuning.usual_settings(entry.solver, params) for params in exact[:1]]
+        return tuning.accurate_first(exact)
+    if own := tuning.accurate_first(front(entry._replace(replication=entry.replication - 1))):
+        return own[:1] + own[:0:-2]  # then every other point, and the quick ones first
+    return tuning.starts(entry.solver, exact) if exact else []
 
 
 def arguments() -> argparse.Namespace:

@@ -18,6 +18,7 @@ from mbmo.tuning import INTERRUPTED
 ENDINGS = ("ok", "timeout", "failed")
 OBJECTIVES = {"error": "min", "seconds": mbmo.Objective("min", log=True, cost=True)}
 AS_GOOD = 0.005  # of the lowest error, which is often that of a slow fit that was lucky
+GOOD = 1.1  # times the lowest error
 FIRST_TIMEOUT = 900
 ERROR_SPAN = 0.1  # above the lowest error, where the original fronts end too
 
@@ -50,8 +51,12 @@ def tuned(
     workers: int | str | None,
     first: Sequence[Params] = (),
     earlier: Sequence[Path] = (),
+    refine: bool = False,
 ) -> mbmo.Study:
-    """The search begins with `first`. The budget's seconds count from the end of the very first trial."""
+    """The search begins with `first`. The budget's seconds count from the end of the very first trial.
+
+    With `refine` it ends with one long trial: its most accurate configuration, made more precise.
+    """
     objective = Validation(task)
     study = mbmo.Study(
         objective.space,
@@ -72,13 +77,16 @@ def tuned(
 
     if first:
         run(budget=1, trial_timeout=FIRST_TIMEOUT)
-    head_start = study.trials[0].duration if first else 0
+    head_start, first_seconds = (study.trials[0].finished, study.trials[0].duration) if first else (0, 0)
     run(
         budget=budget.evaluations,
         time_budget=budget.seconds and budget.seconds + head_start,
-        trial_timeout=max(budget.trial_timeout, 2 * head_start),
+        trial_timeout=max(budget.trial_timeout, 2 * first_seconds),
         batch_size=design.batch_size,
     )
+    if refine and study.results:
+        study.enqueue(more_precise(min(study.results, key=lambda trial: trial.values["error"]).params))
+        run(budget=len(study.trials) + 1, trial_timeout=budget.seconds)
     return study
 
 
@@ -97,10 +105,27 @@ def _in_range(name: str, rounded: float) -> float:
     return min(max(rounded, parameter.low), parameter.high)
 
 
-def usual_settings(solver: str, exact: Params) -> Params:
-    """Those of `mbmo tune`, with the exact solver's C and γ."""
+def starts(solver: str, exact_front: Sequence[Params]) -> list[Params]:
+    """The usual settings of `mbmo tune` and more precise ones, with a C and γ from the exact solver's front.
+
+    One pair is its best. The other has the lowest C of its good ones, where approximations converge soonest.
+    """
     own = {name: SETTINGS[name].usual for name in LEARNERS[solver].settings if name != "epsilon"}
-    return own | {"C": exact["C"], "gamma": exact["gamma"]}
+    lowest = min(point["error"] for point in exact_front)
+    good = accurate_first([point for point in exact_front if point["error"] <= GOOD * lowest])
+    pairs = dict.fromkeys((p["C"], p["gamma"]) for p in (good[0], min(good, key=lambda p: p["C"])))
+    usual = [own | {"C": c, "gamma": gamma} for c, gamma in pairs]
+    return usual + [more_precise(params) for params in reversed(usual)]
+
+
+def more_precise(params: Params) -> Params:
+    """Each of the solver's own settings goes halfway to the slow end of its range."""
+
+    def halfway(name: str) -> float:
+        parameter, slow_end = SETTINGS[name].parameter, int(SETTINGS[name].time_power > 0)
+        return parameter.decode((parameter.encode([params[name]])[0] + slow_end) / 2)
+
+    return params | {name: halfway(name) for name in params.keys() - {"C", "gamma"}}
 
 
 def summary(study: mbmo.Study, task: Task) -> dict:

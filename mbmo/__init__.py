@@ -6,7 +6,7 @@ import lazy_loader
 
 from mbmo_solvers.extras import require_extras
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Names load on first use: worker processes and `mbmo --help` need few of them.
 _load, _, _names = lazy_loader.attach_stub(__name__, __file__)

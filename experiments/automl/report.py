@@ -7,6 +7,7 @@ from experiments.automl.run import REGRESSIONS, STORE
 from experiments.tables import markdown_frame
 
 PRESETS = ["AutoGluon medium", "AutoGluon best"]
+SHORT = 60  # seconds: the budget that every tuner has on every table
 
 
 def as_loss(table, value):
@@ -24,19 +25,29 @@ def shown(title, columns):
     print(f"\n{title}\n\n{markdown_frame(frame)}")
 
 
+def mean_losses(runs, seconds):
+    return runs[runs["seconds"] == seconds].pivot_table("loss", "table", "tuner")
+
+
 def accuracy(runs, seconds):
-    losses = runs[runs["seconds"] == seconds].pivot_table("loss", "table", "tuner")
+    losses = mean_losses(runs, seconds)
+    presets = [name for name in PRESETS if name in losses]
     columns = {
-        name: pd.Series({t: as_loss(t, v) for t, v in losses[name].items()}) for name in ["mbmo", *PRESETS]
+        name: pd.Series({t: as_loss(t, v) for t, v in losses[name].items()}) for name in ["mbmo", *presets]
     }
-    columns["over AutoGluon"] = ratios(losses["mbmo"] / losses[PRESETS].min(axis=1))
-    columns["over FLAML"] = ratios(losses["mbmo"] / losses["FLAML"])
+    columns["over AutoGluon"] = ratios(losses["mbmo"] / losses[presets].min(axis=1))
+    if seconds == SHORT:
+        columns["over FLAML"] = ratios(losses["mbmo"] / losses["FLAML"])
+    else:
+        columns[f"over mbmo after {SHORT} s"] = ratios(
+            (losses["mbmo"] / mean_losses(runs, SHORT)["mbmo"]).dropna()
+        )
     shown(f"Test loss after {seconds} s", columns)
 
 
 def speed(runs):
     """Of mbmo's three models from the first seed, the quickest that is as good as AutoGluon's better one."""
-    first, columns = runs.query("seconds == 60 and seed == 0"), {}
+    first, columns = runs.query("seconds == @SHORT and seed == 0"), {}
     for table, own in first.groupby("table"):
         (run,) = own[own["tuner"] == "mbmo"].to_dict("records")
         peer = own[own["tuner"].isin(PRESETS)].sort_values("loss").iloc[0]
@@ -48,7 +59,7 @@ def speed(runs):
             "times as fast": peer["predict_seconds"] / quickest,
         }
     frame = pd.DataFrame(columns).T
-    walls = runs.query("seconds == 60").pivot_table("wall", "table", "tuner").round().astype(int)
+    walls = runs.query("seconds == @SHORT").pivot_table("wall", "table", "tuner").round().astype(int)
     parts = {"members": frame["members"].astype(int), "over the single": ratios(frame["over the single"])}
     parts["times as fast"] = frame["times as fast"].map("{:.0f}".format, na_action="ignore")
     parts |= {f"seconds, {name}": walls[name] for name in ("mbmo", "AutoGluon best")}

@@ -97,9 +97,15 @@ def accuracy_table(groups: dict[str, pd.DataFrame]) -> str:
 
 
 def endings_table(runs: pd.DataFrame) -> str:
-    totals = runs.groupby(["solver", "mode"])[list(ENDINGS)].sum().astype(int)
-    rows = [[solver, *(" / ".join(map(str, totals.loc[solver, m])) for m in MODES)] for solver in SOLVERS]
-    return markdown([" / ".join(ENDINGS), *MODES], rows)
+    """With the mean and the largest `late_gain`, which tell whether the runs have converged."""
+
+    def cells(own: pd.DataFrame) -> list[str]:
+        endings = " / ".join(str(int(own[ending].sum())) for ending in ENDINGS)
+        return [endings, f"{own['late_gain'].mean():.1%} ({own['late_gain'].max():.0%})"]
+
+    groups = dict(list(runs.groupby(["solver", "mode"])))
+    rows = [[solver, *(cell for mode in MODES for cell in cells(groups[solver, mode]))] for solver in SOLVERS]
+    return markdown(["solver", *(name for mode in MODES for name in (mode, "late gain"))], rows)
 
 
 def compare_with_original(path: Path, points: pd.DataFrame, images: Path) -> None:

@@ -67,7 +67,7 @@ def earlier_dataset(cells: Cells, declared: Declarations, release: int) -> Datas
         field = Field("number" if _kind(column := Column(cells, schema.time)) == "number" else "date")
         dataset = replace(dataset, times=field.measured(column)[0].astype(float))
     sample = pd.DataFrame({name: np.asarray(cells.columns[name][:SAMPLE_ROWS]) for name in values})
-    dataset = replace(dataset, features=as_frame(values), as_read=values, sample=sample)
+    dataset = replace(dataset, features=as_frame(values), as_read=values, sample=sample, release=release)
     return replace(dataset, layout=schema, columns=schema.table(), why_split="as an earlier release made it")
 
 

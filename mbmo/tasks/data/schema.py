@@ -15,7 +15,7 @@ from mbmo.tasks.data.dataset import Dataset, first_few, widened
 from mbmo.tasks.data.fields import FEATURE_KINDS, INDEX, Field
 from mbmo.tasks.data.formats import read_table
 from mbmo.tasks.data.header import Hints
-from mbmo.tasks.data.targets import texts_of, with_labels
+from mbmo.tasks.data.targets import texts_of, with_labels, without_total
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,7 @@ class Schema:
         (target,), cells = self.named("target"), self._cells(path, None, *classes)
         weights = [name for name in self.named("weight") if name in cells.columns]
         column = with_labels(self.fields[target].column(self._matched(cells, target, *weights), target))
+        column = column if training.release else without_total(column)
         labels = (
             texts_of(column, classes).astype(training.labels.dtype) if classes else widened(column.numbers())
         )

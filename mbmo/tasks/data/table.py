@@ -19,7 +19,7 @@ from mbmo.tasks.data.fields import FEATURE_KINDS, Field
 from mbmo.tasks.data.inference import inferred, with_markers
 from mbmo.tasks.data.schema import Schema, as_frame, weights_of
 from mbmo.tasks.data.spelling import words
-from mbmo.tasks.data.targets import labels_of, with_labels
+from mbmo.tasks.data.targets import labels_of, with_labels, without_total
 
 
 def default_target(cells: Cells) -> str:
@@ -38,7 +38,7 @@ def table_dataset(cells: Cells, declared: Declarations, test: Path | None) -> Da
     """The data set of a training table. The declarations must use the table's own names, and have one target."""
     (target,) = (name for name, field in declared.columns.items() if field.kind == "target")
     field, column = with_markers(declared.columns[target], cells, target)
-    column = with_labels(column)
+    column = without_total(with_labels(column))
     labels = labels_of(column, declared.task, target in cells.nominal)
     labels = replace(labels, notes=labels.notes + column.cells.notes)
     declared = replace(declared, columns=declared.columns | {target: field})

@@ -135,6 +135,22 @@ def with_labels(column: Column) -> Column:
     return replace(column, cells=replace(cells.take(np.flatnonzero(~lacking)), notes=(*cells.notes, note)))
 
 
+def without_total(column: Column) -> Column:
+    """The target's column, without a spreadsheet's last row of sums, which would dominate any squared error."""
+    cells = column.cells
+    numbers = column.quantities[0][column.codes] if column.plain is None else column.plain
+    last, others = numbers[-1], numbers[:-1].astype(float)
+    # With few rows, or a last value like the others, the sum could match by chance.
+    if (
+        len(others) < MIN_ROWS
+        or abs(last) <= abs(others).max()
+        or not np.isclose(last, others.sum(), 1e-4, 0)
+    ):
+        return column
+    note = f"left out, since its label is the sum of all others: {cells.place(len(others))}"
+    return replace(column, cells=replace(cells.take(np.arange(len(others))), notes=(*cells.notes, note)))
+
+
 def check_test_labels(test: Dataset, training: Dataset) -> None:
     """Refuse a test file that names its classes differently, as with 0/1 for −1/1."""
     if training.is_regression:

@@ -84,6 +84,29 @@ def test_another_way_of_saving_gives_the_same(write, table, rows, way):
     assert read_dataset(write(SAVED[way](rows)), target="bought").checksum() == clean.checksum()
 
 
+@pytest.mark.parametrize("total", ["46203.75", "46204", '"$46,203.75"'])
+def test_a_row_that_sums_the_target_is_left_out(write, table, rows, total):
+    clean = read_dataset(table(rows), target="pay")
+    rows = changed(rows, 1, lambda text: f"${text}") if "$" in total else rows
+    path = write([*lines(rows), f"Total,{total},,"])
+    dataset = read_dataset(path, target="pay")
+    assert dataset.checksum() == clean.checksum()
+    assert "left out, since its label is the sum of all others: line 32" in dataset.notes
+    assert read_dataset(path, test=path, target="pay").test.labels.tolist() == clean.labels.tolist()
+
+
+def test_an_earlier_release_keeps_the_total_that_its_checksum_covers(write, rows):
+    path = write([*lines(rows), "31,46203.75,red,no"])
+    dataset = read_dataset(path, test=path, target="pay", task="regression", release=2)
+    assert len(dataset.labels) == len(dataset.test.labels) == 31
+
+
+@pytest.mark.parametrize("labels", [[1, -1] * 10 + [1, 1], [0] * 20 + [7, 7], [*range(20), 500]])
+def test_a_last_row_that_is_no_total_stays(write, labels):
+    path = write([f"{i % 5},{label}" for i, label in enumerate(labels)])
+    assert read_dataset(path).labels.tolist() == labels
+
+
 @pytest.mark.parametrize("title", [[], [["A title"]]])
 def test_without_a_header_the_last_column_is_the_target(table, rows, title):
     clean = read_dataset(table(rows), target="bought")

@@ -215,7 +215,7 @@ class Study(Records):
         require_count("a report's step", step, minimum=0 if rewinds else max(last, 0))
         require(step <= MAX_STEP, "a report's step", "at most 2⁵²", step)
         if seconds is None:
-            seconds = trial.resume_seconds + self.clock - self._ledger.running_since[trial.number]
+            seconds = trial.resume_seconds + (self.clock - self._ledger.running_since[trial.number])
         require(is_number(seconds) and seconds >= 0, "a report's seconds", "a number, at least 0", seconds)
         record = endings.report(step, values, float(seconds), self.goals)
         if step <= last:

@@ -127,7 +127,7 @@ class Ledger(Trials):
     @property
     def clock(self) -> float:
         """Seconds since the study began, without the time between runs."""
-        return time.monotonic() - self._clock_start
+        return round(time.monotonic() - self._clock_start, 6)  # as in the records, so never behind them
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -146,7 +146,7 @@ class Ledger(Trials):
             self._unlock_if_idle()
 
     def record(self, *records: Record, sync: bool = True) -> None:
-        stamped = [record | {"time": round(self.clock, 6)} for record in records]
+        stamped = [record | {"time": self.clock} for record in records]
         if self._journal:
             self._journal.append(*([] if self._introduced else [self._introduction()]), *stamped, sync=sync)
             self._introduced = True

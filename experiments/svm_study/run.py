@@ -91,8 +91,9 @@ def first_on_all_rows(entry: Entry, store: RunStore) -> list[Params]:
         return [point for run in store.runs(**of._asdict(), mode=ALL_ROWS) for point in run["front"]]
 
     exact = front(entry._replace(solver=EXACT))
-    if entry.solver == "libsvm":
-        return tuning.accurate_first(exact)
+    if entry.solver == "libsvm" and exact:  # on a large data set, it may finish only its first fit
+        start = tuning.lowest_c(exact, tuning.NEARLY_BEST)
+        return [start, *(params for params in tuning.accurate_first(exact) if params != start)]
     if own := tuning.accurate_first(front(entry._replace(replication=entry.replication - 1))):
         return own[:1] + own[:0:-2]  # then every other point, and the quick ones first
     return tuning.starts(entry.solver, exact) if exact else []

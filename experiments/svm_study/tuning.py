@@ -18,8 +18,8 @@ from mbmo.tuning import INTERRUPTED
 ENDINGS = ("ok", "timeout", "failed")
 OBJECTIVES = {"error": "min", "seconds": mbmo.Objective("min", log=True, cost=True)}
 AS_GOOD = 0.005  # of the lowest error, which is often that of a slow fit that was lucky
-GOOD = 1.1  # times the lowest error
-FIRST_TIMEOUT = 900
+NEARLY_BEST, GOOD = 1.01, 1.1  # times the lowest error
+FIRST_TIMEOUT = 1800
 ERROR_SPAN = 0.1  # above the lowest error, where the original fronts end too
 
 
@@ -58,6 +58,7 @@ def tuned(
     With `refine` it ends with one long trial: its most accurate configuration, made more precise.
     """
     objective = Validation(task)
+    warm_up(task, task.learners[0].name, thoroughly=True)  # compiling a solver can take a whole short budget
     study = mbmo.Study(
         objective.space,
         OBJECTIVES,
@@ -105,15 +106,21 @@ def _in_range(name: str, rounded: float) -> float:
     return min(max(rounded, parameter.low), parameter.high)
 
 
+def lowest_c(front: Sequence[Params], factor: float) -> Params:
+    """Among the configurations within a factor of the lowest error. Most solvers take longer the larger C is."""
+    lowest = min(point["error"] for point in front)
+    good = accurate_first([point for point in front if point["error"] <= factor * lowest])
+    return min(good, key=lambda params: params["C"])
+
+
 def starts(solver: str, exact_front: Sequence[Params]) -> list[Params]:
     """The usual settings of `mbmo tune` and more precise ones, with a C and γ from the exact solver's front.
 
     One pair is its best. The other has the lowest C of its good ones, where approximations converge soonest.
     """
     own = {name: SETTINGS[name].usual for name in LEARNERS[solver].settings if name != "epsilon"}
-    lowest = min(point["error"] for point in exact_front)
-    good = accurate_first([point for point in exact_front if point["error"] <= GOOD * lowest])
-    pairs = dict.fromkeys((p["C"], p["gamma"]) for p in (good[0], min(good, key=lambda p: p["C"])))
+    chosen = accurate_first(exact_front)[0], lowest_c(exact_front, GOOD)
+    pairs = dict.fromkeys((params["C"], params["gamma"]) for params in chosen)
     usual = [own | {"C": c, "gamma": gamma} for c, gamma in pairs]
     return usual + [more_precise(params) for params in reversed(usual)]
 

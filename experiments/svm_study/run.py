@@ -27,6 +27,7 @@ from experiments.svm_study.design import (
     two_class_dataset,
 )
 from mbmo.space import Params
+from mbmo.tasks.learners import SETTINGS
 from mbmo.tasks.problems import problem_of
 from mbmo.tasks.task import Task
 
@@ -57,7 +58,7 @@ def run_entry(entry: Entry, design: Design, store: RunStore, args: argparse.Name
             )
         sources = [path for path in sources if path.exists()]  # the results may be from another machine
         workers = args.scheduler or args.workers
-        refine = bool(first) and entry.replication == 1 and entry.solver != "libsvm"
+        refine = bool(first) and entry.replication == 1 and entry.solver not in ("libsvm", "cvm")
         return tuning.summary(
             tuning.tuned(task, design, budget, journal(entry, mode), workers, first, sources, refine), task
         )
@@ -95,8 +96,14 @@ def first_on_all_rows(entry: Entry, store: RunStore) -> list[Params]:
         start = tuning.lowest_c(exact, tuning.NEARLY_BEST)
         return [start, *(params for params in tuning.accurate_first(exact) if params != start)]
     if own := tuning.accurate_first(front(entry._replace(replication=entry.replication - 1))):
-        return own[:1] + own[:0:-2]  # then every other point, and the quick ones first
-    return tuning.starts(entry.solver, exact) if exact else []
+        first = own[:1] + own[:0:-2]  # then every other point, and the quick ones first
+    else:
+        first = tuning.starts(entry.solver, exact) if exact else []
+    if entry.solver == "cvm" and exact:  # its error can be mere noise until the tolerance is at its tightest
+        start = tuning.lowest_c(exact, tuning.GOOD)
+        tightest = SETTINGS["ball_tol"].parameter.low
+        first.insert(0, {"C": start["C"], "gamma": start["gamma"], "ball_tol": tightest})
+    return first
 
 
 def arguments() -> argparse.Namespace:

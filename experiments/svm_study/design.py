@@ -77,6 +77,9 @@ SIZES = {
     ),
 }
 EXACT_FACTOR = 3  # times those seconds for the exact solver, whose C and γ all others start from
+# On noisy data CVM's error is mere noise until its tolerance is at its tightest, so it starts there.
+# On covtype, one such fit takes over 14 minutes.
+CVM_STARTS_TIGHT = ("a9a", "cod-rna", "ijcnn1", "mnist", "w8a")
 
 
 @lru_cache(maxsize=1)

@@ -17,6 +17,7 @@ from experiments.store import RunStore
 from experiments.svm_study import tuning
 from experiments.svm_study.design import (
     ALL_ROWS,
+    CVM_STARTS_TIGHT,
     EXACT,
     EXACT_FACTOR,
     SIZES,
@@ -58,7 +59,9 @@ def run_entry(entry: Entry, design: Design, store: RunStore, args: argparse.Name
             )
         sources = [path for path in sources if path.exists()]  # the results may be from another machine
         workers = args.scheduler or args.workers
-        refine = bool(first) and entry.replication == 1 and entry.solver not in ("libsvm", "cvm")
+        refine = (
+            bool(first) and entry.replication == 1 and entry.solver != "libsvm" and not starts_tight(entry)
+        )
         return tuning.summary(
             tuning.tuned(task, design, budget, journal(entry, mode), workers, first, sources, refine), task
         )
@@ -85,6 +88,10 @@ def forerunners(entry: Entry) -> list[Entry]:
     return last + ([entry._replace(solver=EXACT)] if entry.solver != EXACT else [])
 
 
+def starts_tight(entry: Entry) -> bool:
+    return entry.solver == "cvm" and entry.dataset in CVM_STARTS_TIGHT
+
+
 def first_on_all_rows(entry: Entry, store: RunStore) -> list[Params]:
     """LIBSVM solves the same problem as the exact solver, and takes its front. The others take their last one."""
 
@@ -99,7 +106,7 @@ def first_on_all_rows(entry: Entry, store: RunStore) -> list[Params]:
         first = own[:1] + own[:0:-2]  # then every other point, and the quick ones first
     else:
         first = tuning.starts(entry.solver, exact) if exact else []
-    if entry.solver == "cvm" and exact:  # its error can be mere noise until the tolerance is at its tightest
+    if starts_tight(entry) and exact:
         start = tuning.lowest_c(exact, tuning.GOOD)
         tightest = SETTINGS["ball_tol"].parameter.low
         first.insert(0, {"C": start["C"], "gamma": start["gamma"], "ball_tol": tightest})

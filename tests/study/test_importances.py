@@ -30,9 +30,12 @@ def shares(study, objective="loss", **options):
     return study.importances(**options)[objective].dropna().to_dict()
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_a_parameter_that_the_search_has_pinned_down_matters_most(seed):
-    assert shares(searched(FOUR, bowl, seed=seed)) == pytest.approx(BOWL_SHARES, abs=0.15)
+def test_a_parameter_that_the_search_has_pinned_down_matters_most():
+    """About one search in 40 leaves vague shares or none, and paths differ between machines. Hence the median."""
+    found = [shares(searched(FOUR, bowl, seed=seed)) for seed in range(7)]
+    assert {max(each, key=each.get) for each in found if each} == {"a"}
+    typical = {name: np.median([each.get(name, 0) for each in found]) for name in FOUR}
+    assert typical == pytest.approx(BOWL_SHARES, abs=0.03)
 
 
 def test_each_objective_has_its_column_also_in_a_loaded_study(tmp_path):

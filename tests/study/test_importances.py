@@ -31,7 +31,7 @@ def shares(study, objective="loss", **options):
 
 
 def test_a_parameter_that_the_search_has_pinned_down_matters_most():
-    """About one search in 40 leaves vague shares or none, and paths differ between machines. Hence the median."""
+    """About one search in 40 leaves vague shares or none, hence the median."""
     found = [shares(searched(FOUR, bowl, seed=seed)) for seed in range(7)]
     assert {max(each, key=each.get) for each in found if each} == {"a"}
     typical = {name: np.median([each.get(name, 0) for each in found]) for name in FOUR}

@@ -140,11 +140,10 @@ def test_a_stored_study_can_be_pickled_and_has_folders_of_its_own(tmp_path):
 
 
 @pytest.mark.parametrize("now", [0.0156247, 0.0156253])
-def test_a_report_in_the_clock_tick_of_its_ask_took_no_time(now, monkeypatch):
+def test_a_report_in_the_clock_tick_of_its_ask_took_no_time(now, clock):
     """Windows' clock stands still for 16 ms at a time."""
-    monkeypatch.setattr("time.monotonic", lambda: 0.0)
     study = mbmo.Study(LINE, ERROR)
-    monkeypatch.setattr("time.monotonic", lambda: now)
+    clock.advance(now)
     (trial,) = study.ask()
     study.report(trial, 1, 0.5)
     assert list(trial.curve.seconds) == [0]
